@@ -1,0 +1,65 @@
+"""Process-wide settings. An iterator reads them when it starts an epoch."""
+
+import random
+from itertools import count
+
+import numpy as np
+
+from minddata.core import check
+from minddata.core.settings import settings
+
+_MAX_SEED = 2**32 - 1
+_MINDSPORE_DEFAULT_SEED = 5489
+
+
+def set_seed(seed: int) -> None:
+    """Make shuffles and random ops repeatable. Also seeds `random` and `numpy.random`."""
+    settings.seed = check.integer("seed", seed, 0, _MAX_SEED)
+    settings.seedings += 1
+    settings.direct_calls = count()
+    random.seed(settings.seed)
+    np.random.seed(settings.seed)
+
+
+def get_seed() -> int:
+    """The seed. Until one is set, every run differs and this gives 5489, as MindSpore does."""
+    return _MINDSPORE_DEFAULT_SEED if settings.seed is None else settings.seed
+
+
+def set_shard_seed(seed: int) -> None:
+    """The seed of sharded shuffles, 0 by default. It must be the same on all ranks."""
+    settings.shard_seed = check.integer("seed", seed, 0, _MAX_SEED)
+
+
+def get_shard_seed() -> int:
+    return settings.shard_seed
+
+
+def set_num_parallel_workers(num: int) -> None:
+    """Threads per iterator. The default is the number of cores that the process may use."""
+    settings.workers = check.integer("num", num, 1, 1024)
+
+
+def get_num_parallel_workers() -> int:
+    return settings.worker_count()
+
+
+def set_prefetch_size(size: int) -> None:
+    """How many batches or morsels may be prepared ahead. A byte budget also applies."""
+    settings.prefetch_size = check.integer("size", size, 1)
+
+
+def get_prefetch_size() -> int:
+    return settings.prefetch_size
+
+
+def set_shuffle_bytes(size: int) -> None:
+    """Memory for mixing the row groups of a shuffled Parquet source, 1 GiB by default.
+
+    A source takes the value when it is created. Another budget gives another order.
+    """
+    settings.shuffle_bytes = check.integer("size", size, 1)
+
+
+def get_shuffle_bytes() -> int:
+    return settings.shuffle_bytes

@@ -1,0 +1,1 @@
+"""Types, blocks of rows, random keys, settings and the thread pool."""

@@ -1,0 +1,89 @@
+"""Randomness as a pure function of 64-bit keys, so that threads and timing cannot change it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from minddata.core.typing import Array
+
+Key = TypeVar("Key", int, Array)
+_MASK = 2**64 - 1
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+def _scramble(key: Key) -> Key:
+    """The SplitMix64 finaliser, a bijection. It takes Python integers and uint64 arrays alike."""
+    key = (key ^ (key >> 30)) * 0xBF58476D1CE4E5B9 & _MASK
+    key = (key ^ (key >> 27)) * 0x94D049BB133111EB & _MASK
+    result: Key = key ^ (key >> 31)
+    return result
+
+
+def derive(key: Key, *labels: int) -> Key:
+    """An independent key for each path of labels."""
+    for label in labels:
+        key = _scramble(key ^ _scramble((label + 1) * _GOLDEN & _MASK))
+    return key
+
+
+def keys_at(key: int, positions: Array) -> Array:
+    """A different key for each position: the SplitMix64 sequence of `key`."""
+    return _scramble((positions.astype(np.uint64) + 1) * _GOLDEN + key)
+
+
+def unit_interval(keys: Array) -> Array:
+    return (keys >> 11) * 2.0**-53
+
+
+@dataclass(frozen=True)
+class PassKeys:
+    """The randomness of one pass over a plan."""
+
+    own: int
+    shared: int
+    """The same on all ranks: it orders sharded sources."""
+
+    @classmethod
+    def of(cls, seed: int, shard_seed: int, epoch: int) -> PassKeys:
+        return cls(derive(0, seed, epoch), derive(0, shard_seed, epoch))
+
+    def derive(self, *labels: int) -> PassKeys:
+        return PassKeys(derive(self.own, *labels), derive(self.shared, *labels))
+
+
+class Draws:
+    """Random numbers for one op, for all rows of a morsel at once."""
+
+    def __init__(self, keys: Array, op_number: int) -> None:
+        self._keys, self._op_number, self._calls = keys, op_number, 0
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def again(self) -> Draws:
+        """The same numbers from the start."""
+        return Draws(self._keys, self._op_number)
+
+    def keys(self) -> Array:
+        """A fresh key for each row."""
+        self._calls += 1
+        salt = _scramble((self._op_number << 32 | self._calls) * _GOLDEN & _MASK)
+        if len(self._keys) == 1:  # a direct call: Python's integers beat numpy's overhead
+            return np.array([_scramble(self._keys.item() ^ salt)], np.uint64)
+        return _scramble(self._keys ^ salt)
+
+    def uniform(self) -> Array:
+        """One number in [0, 1) for each row."""
+        return unit_interval(self.keys())
+
+    def uniforms(self, count: int) -> Array:
+        """`count` numbers in [0, 1) for each row, as (count, rows)."""
+        steps = np.arange(1, count + 1, dtype=np.uint64) * _GOLDEN
+        return unit_interval(_scramble(steps[:, None] + self.keys()))
+
+    def below(self, limit: int | Array) -> Array:
+        """One integer in [0, limit) for each row."""
+        return (self.uniform() * limit).astype(np.int64)

@@ -1,0 +1,9 @@
+"""Type aliases that every layer uses."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int | None, ...]
+"""`None` stands for a size that varies or is not known yet."""

@@ -1,0 +1,1 @@
+"""Which rows come when: integer work, done before any byte is read."""

@@ -1,0 +1,130 @@
+"""A source's shuffle, shard and sample count, as the rows of one pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from minddata.core import check
+from minddata.core.keys import PassKeys, derive
+from minddata.core.typing import Array
+from minddata.order.shuffles import local_permutation, permutation
+
+Indices: TypeAlias = range | Array
+
+
+def _pick(indices: Indices, positions: Array) -> Array:
+    return np.asarray(
+        indices.start + positions * indices.step
+        if isinstance(indices, range)
+        else indices[positions]
+    )
+
+
+@dataclass(frozen=True)
+class Order:
+    """`rows` is the order of all ranks together; this rank takes the `places` in it."""
+
+    rows: Indices
+    places: Indices
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def at(self, positions: Array) -> tuple[Array, Array]:
+        """The source rows at this rank's `positions`, and their places in the global order."""
+        places = _pick(self.places, positions)
+        return _pick(self.rows, places % len(self.rows)), places  # padding wraps round
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Runs of rows that can only be read together, and the memory that may hold them."""
+
+    rows: Array
+    sizes: Array
+    budget: int
+
+
+@dataclass(frozen=True)
+class Sampling:
+    shuffle: bool = False
+    num_samples: int | None = None
+    num_shards: int = 1
+    shard_id: int = 0
+    shard_tail: str = "pad"
+    is_sharded: bool = False
+    """Also true for one shard of one, whose order must match that of other world sizes."""
+
+    @classmethod
+    def of(
+        cls,
+        shuffle: object,
+        num_samples: object,
+        num_shards: object,
+        shard_id: object,
+        shard_tail: object,
+    ) -> Sampling:
+        """From a source's arguments."""
+        if (num_shards is None) != (shard_id is None):
+            raise ValueError("num_shards and shard_id go together; give both or neither")
+        shards = 1 if num_shards is None else check.integer("num_shards", num_shards, 1)
+        return cls(
+            shuffle is None or check.flag("shuffle", shuffle),
+            None if num_samples is None else check.integer("num_samples", num_samples, 0) or None,
+            shards,
+            0 if shard_id is None else check.integer("shard_id", shard_id, 0, shards - 1),
+            check.one_of("shard_tail", shard_tail, ("pad", "drop", "exact")),
+            num_shards is not None,
+        )
+
+    def __str__(self) -> str:
+        parts = ["shuffled" if self.shuffle else "in order"]
+        if self.is_sharded:
+            parts.append(f"shard {self.shard_id} of {self.num_shards} ({self.shard_tail})")
+        if self.num_samples:
+            parts.append(f"at most {self.num_samples}")
+        return ", ".join(parts)
+
+    def length(self, count: int) -> int:
+        return len(self._strided(count)[: self.num_samples])
+
+    def order(self, count: int, keys: PassKeys, groups: Groups | None = None) -> Order:
+        key = keys.shared if self.is_sharded else keys.own
+        if groups is None:
+            rows = permutation(count, key) if self.shuffle else range(count)
+            return Order(rows, self._strided(count)[: self.num_samples])
+        share = self._contiguous(count)
+        if not self.shuffle or not share:
+            return Order(range(count), share[: self.num_samples])
+        rows, places = _mix_groups(groups, share, key)
+        return Order(rows, places[: self.num_samples])
+
+    def _places_of_all_ranks(self, count: int) -> int:
+        change = {"pad": -count % self.num_shards, "drop": -(count % self.num_shards), "exact": 0}
+        return count + change[self.shard_tail]
+
+    def _strided(self, count: int) -> range:
+        return range(self.shard_id, self._places_of_all_ranks(count), self.num_shards)
+
+    def _contiguous(self, count: int) -> range:
+        each, extra = divmod(self._places_of_all_ranks(count), self.num_shards)
+        start = self.shard_id * each + min(self.shard_id, extra)
+        return range(start, start + len(self._strided(count)))
+
+
+def _mix_groups(groups: Groups, share: range, key: int) -> tuple[Array, Array]:
+    """Shuffle the groups, take this rank's share of their rows, and mix those within the budget."""
+    chosen = permutation(len(groups.rows), key)
+    lengths, sizes = groups.rows[chosen], groups.sizes[chosen]
+    ends = np.cumsum(lengths)
+    first_rows = (np.cumsum(groups.rows) - groups.rows)[chosen]
+    rows = np.arange(ends[-1]) + np.repeat(first_rows - (ends - lengths), lengths)
+
+    places = np.arange(share.start, share.stop)
+    group_of_place = np.searchsorted(ends, places, "right").clip(max=len(ends) - 1)
+    offsets = (np.cumsum(sizes) - sizes / 2)[group_of_place]
+    window = max(groups.budget, 2 * int(sizes.max()))
+    return rows, places[local_permutation(offsets, window, derive(key, 0))]
