@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Images are (..., H, W, C), or (H, W)."""

@@ -1,0 +1,91 @@
+"""JPEG through libjpeg-turbo, strictly: damage is an error, never grey pixels."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import simplejpeg
+
+from minddata.core.errors import DecodeError
+from minddata.core.typing import Array
+
+SIGNATURE = b"\xff\xd8\xff"
+_END_OF_IMAGE = b"\xff\xd9"
+_START_OF_SCAN, _APP1, _PROGRESSIVE = 0xDA, 0xE1, (0xC2, 0xCA)
+_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MARKER = re.compile(rb"\xff[^\x00\xff]")
+_EXIF = b"Exif\0\0"
+_CUT = "the JPEG ends early"
+
+
+class Jpeg(NamedTuple):
+    data: bytes | memoryview
+    height: int
+    width: int
+    progressive: bool
+    exif: bytes | None
+
+
+def parse(data: memoryview) -> Jpeg:
+    """Walk the segments before the first scan. Stray bytes between them are harmless, and go."""
+    height = width = 0
+    progressive, exif = False, None
+    kept: list[memoryview] = []
+    start, at = 0, 2
+    try:
+        while True:
+            if data[at] != 0xFF or data[at + 1] in (0x00, 0xFF):
+                found = _MARKER.search(data, at)
+                kept.append(data[start:at])
+                start = at = found.start() if found else len(data)
+            marker = data[at + 1]
+            if marker == _START_OF_SCAN:
+                break
+            end = at + 2 + (data[at + 2] << 8 | data[at + 3])
+            if marker in _FRAME_MARKERS:
+                height = data[at + 5] << 8 | data[at + 6]
+                width = data[at + 7] << 8 | data[at + 8]
+                progressive = marker in _PROGRESSIVE
+            elif marker == _APP1 and exif is None and data[at + 4 : at + 10] == _EXIF:
+                exif = bytes(data[at + 4 : end])
+            at = end
+    except IndexError:
+        raise DecodeError(_CUT) from None
+    if not height or not width:
+        raise DecodeError("the JPEG does not state its size before its pixels")
+    clean = b"".join([*kept, data[start:]]) if kept else data
+    return Jpeg(clean, height, width, progressive, exif)
+
+
+def decode(jpeg: Jpeg) -> Array | None:
+    """RGB pixels as stored, or None for a rare kind of JPEG that needs another decoder."""
+    try:
+        return _decode(jpeg.data)
+    except ValueError as error:
+        complaint = str(error)
+    ends_early = "premature end" in complaint.lower()
+    if not ends_early and not complaint.startswith("Corrupt JPEG data"):
+        return None
+    if pixels_are_whole := _tidied(jpeg, complaint):
+        try:
+            return _decode(pixels_are_whole)
+        except ValueError:
+            pass
+    raise DecodeError(_CUT if ends_early else f"the JPEG is damaged ({complaint})")
+
+
+def _decode(data: bytes | memoryview) -> Array:
+    return np.asarray(simplejpeg.decode_jpeg(data, strict=True))
+
+
+def _tidied(jpeg: Jpeg, complaint: str) -> bytes | None:
+    """The file with a lost end marker restored, or without zero padding before that marker."""
+    data = bytes(jpeg.data)
+    if padding := re.search(r"(\d+) extraneous bytes before marker 0xd9", complaint):
+        # Anything but zeros is picture data that the decoder missed because it lost its place.
+        end = data.find(bytes(int(padding[1])) + _END_OF_IMAGE)
+        return None if end < 0 else data[:end] + _END_OF_IMAGE
+    # A progressive file cut between scans, or a zero-filled tail, would pass for whole.
+    if complaint == "Premature end of JPEG file" and not jpeg.progressive and any(data[-4:]):
+        return data + _END_OF_IMAGE
+    return None

@@ -1,0 +1,53 @@
+"""Arithmetic on each value alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from minddata.core.typing import Array
+
+
+def cast(values: Array, dtype: np.dtype[Any]) -> Array:
+    """As a C cast: floats truncate and integers wrap. NaN gives 0.
+
+    numpy leaves floats outside the target's range undefined, so those go through int64.
+    """
+    if values.dtype.kind == "f" and dtype.kind in "iu" and values.size:
+        limits = np.iinfo(dtype)
+        if not limits.min <= float(values.min()) <= float(values.max()) <= limits.max:
+            wide = np.nan_to_num(values.astype(np.float64))
+            in_range = (wide >= 0) & (wide < float(limits.max))
+            wrapped = wide.clip(-(2.0**63), 2.0**63 - 1024).astype(np.int64).astype(dtype)
+            return np.where(in_range, np.where(in_range, wide, 0).astype(dtype), wrapped)
+    with np.errstate(over="ignore"):
+        return values.astype(dtype)
+
+
+def normalize(values: Array, mean: Sequence[float], std: Sequence[float], axis: int) -> Array:
+    """`(values - mean) / std` in float32, with one pair for all channels or for each."""
+    result = values.astype(np.float32, order="C")
+    statistics: Array = np.array([mean, std], np.float32)
+    target = result
+    if len(mean) == 1:
+        statistics = statistics[:, 0]
+    elif axis == -1:  # numpy is slow over an innermost axis of 3, so take whole lines
+        statistics = np.tile(statistics, values.shape[-2])
+        target = result.reshape(*values.shape[:-2], statistics.shape[1])
+    else:
+        statistics = statistics.reshape(2, -1, *[1] * (-axis - 1))
+    target -= statistics[0]
+    target /= statistics[1]
+    return result
+
+
+def channels_first(images: Array) -> Array:
+    """(..., H, W, C) as contiguous (..., C, H, W)."""
+    *leading, height, width, channels = images.shape
+    out = np.empty((*leading, channels, height, width), images.dtype)
+    if not leading and images.size and channels <= 4 and images.dtype.char in "BHf":
+        cv2.split(images, list(out))
+    else:
+        out[...] = np.moveaxis(images, -1, -3)
+    return out

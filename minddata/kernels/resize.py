@@ -1,0 +1,96 @@
+"""Resampling, by OpenCV or by Pillow."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from minddata.core.dtype import DataType
+from minddata.core.typing import Array
+from minddata.kernels.window import channel_count, height_axis
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class Inter(IntEnum):
+    """Interpolation. ANTIALIAS (Lanczos) and PILCUBIC are Pillow's filters, the rest OpenCV's."""
+
+    NEAREST = 0
+    ANTIALIAS = 1
+    BILINEAR = 2
+    LINEAR = 2
+    BICUBIC = 3
+    CUBIC = 3
+    AREA = 4
+    PILCUBIC = 5
+
+
+_CV_FILTERS = {
+    Inter.NEAREST: cv2.INTER_NEAREST,
+    Inter.BILINEAR: cv2.INTER_LINEAR,
+    Inter.BICUBIC: cv2.INTER_CUBIC,
+    Inter.AREA: cv2.INTER_AREA,
+}
+_PILLOW_FILTERS = {
+    Inter.NEAREST: "NEAREST",
+    Inter.ANTIALIAS: "LANCZOS",
+    Inter.BILINEAR: "BILINEAR",
+    Inter.BICUBIC: "BICUBIC",
+    Inter.AREA: "BOX",
+    Inter.PILCUBIC: "BICUBIC",
+}
+_CV_TYPES = ("uint8", "uint16", "int16", "float32", "float64")
+_MAX_CHANNELS = 4  # some of OpenCV's filters take no more
+
+
+def check_dtype(dtype: DataType, method: Inter) -> None:
+    allowed = _CV_TYPES if method in _CV_FILTERS else ("uint8", "float32")
+    if method is not Inter.NEAREST and dtype.name not in (*allowed, "unknown"):
+        raise TypeError(
+            f"Inter.{method.name} takes {', '.join(allowed)}, not {dtype}; "
+            "use Inter.NEAREST, or cast first"
+        )
+
+
+def resize(image: Array, height: int, width: int, method: Inter, out: Array | None = None) -> Array:
+    """`out`, if given, is contiguous and has the result's shape and dtype."""
+    axis = height_axis(image.ndim)
+    if out is None:
+        out = np.empty((*image.shape[:axis], height, width, *image.shape[axis + 2 :]), image.dtype)
+    if axis:
+        for frame, target in zip(image, out, strict=True):
+            resize(frame, height, width, method, target)
+    elif method not in _CV_FILTERS:
+        _resize_with_pillow(image, method, out)
+    elif channel_count(image.shape) > _MAX_CHANNELS:
+        for start in range(0, image.shape[2], _MAX_CHANNELS):
+            some = np.s_[..., start : start + _MAX_CHANNELS]
+            out[some] = resize(image[some], height, width, method)
+    elif method is Inter.NEAREST and image.dtype != np.uint8:
+        # As raw bytes, since OpenCV narrows int64 and refuses bool.
+        pixels = np.ascontiguousarray(image).reshape(*image.shape[:2], -1).view(np.uint8)
+        target = out.reshape(height, width, -1).view(np.uint8)
+        cv2.resize(pixels, (width, height), target, interpolation=cv2.INTER_NEAREST)
+    else:
+        cv2.resize(image, (width, height), out, interpolation=_CV_FILTERS[method])
+    return out
+
+
+def resize_picture(picture: Image, height: int, width: int, method: Inter) -> Image:
+    from PIL.Image import Resampling
+
+    return picture.resize((width, height), Resampling[_PILLOW_FILTERS[method]])
+
+
+def _resize_with_pillow(image: Array, method: Inter, out: Array) -> None:
+    from PIL.Image import fromarray
+
+    if image.ndim == 2 or (image.shape[2] == 3 and image.dtype == np.uint8):
+        out[...] = resize_picture(fromarray(image), out.shape[0], out.shape[1], method)
+    else:
+        for channel in range(image.shape[2]):
+            _resize_with_pillow(image[..., channel], method, out[..., channel])

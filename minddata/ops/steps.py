@@ -1,0 +1,87 @@
+"""Steps: what a chain of ops is compiled into."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from minddata.core import column
+from minddata.core.column import Column
+from minddata.core.keys import Draws
+from minddata.core.schema import Field
+from minddata.core.typing import Array
+from minddata.ops.base import Op, infer_named
+from minddata.ops.pictures import Pictures, as_input
+
+
+class Numbered(NamedTuple):
+    """An op with the number that sets its draws apart, given before any optimisation."""
+
+    op: Op
+    number: int
+
+
+def numbered(ops: Sequence[Op], first: int = 0) -> tuple[Numbered, ...]:
+    """Only random ops count, so adding a fixed one changes no draw."""
+    result = []
+    for op in ops:
+        result.append(Numbered(op, first))
+        first += op.is_random
+    return tuple(result)
+
+
+class Step(ABC):
+    def __init__(self, ops: Sequence[Numbered]) -> None:
+        self.ops = tuple(ops)
+
+    @abstractmethod
+    def run(self, columns: Sequence[Column], keys: Array) -> list[Column]:
+        """Raises RowError for the first bad row."""
+
+    def __str__(self) -> str:
+        return " + ".join(op.name for op, _ in self.ops)
+
+
+class PlainStep(Step):
+    """Built-in ops, one after the other."""
+
+    def __init__(self, ops: Sequence[Numbered]) -> None:
+        super().__init__(ops)
+        self._check = lru_cache(maxsize=256)(self._infer)
+
+    def run(self, columns: Sequence[Column], keys: Array) -> list[Column]:
+        def work(index: slice) -> list[Column]:
+            if index.stop is None:
+                return self._apply(columns, keys)
+            return self._apply([column.select(values, index) for values in columns], keys[index])
+
+        return column.all_or_each(work, len(keys))
+
+    def _apply(self, columns: Sequence[Column], keys: Array) -> list[Column]:
+        result = [as_input(values) for values in columns]
+        for position, (op, number) in enumerate(self.ops):
+            self._check_rows(result, position)
+            result = op.apply(result, Draws(keys, number))
+        return result
+
+    def _check_rows(self, columns: Sequence[Column], position: int) -> None:
+        """The checks that the plan could not make, since it did not know dtypes or sizes."""
+        if len(columns) == 1:
+            self._check((_describe(columns[0]),), position, position + 1)
+            return
+        for row in range(len(columns[0])):
+            fields = (_describe(column.select(c, slice(row, row + 1))) for c in columns)
+            self._check(tuple(fields), position, position + 1)
+
+    def _infer(self, fields: Sequence[Field], start: int, stop: int | None) -> Sequence[Field]:
+        for op, _ in self.ops[start:stop]:
+            fields = infer_named(op, fields)
+        return fields
+
+
+def _describe(values: Column) -> Field:
+    return (
+        values.describe() if isinstance(values, Pictures) else column.describe(column.load(values))
+    )

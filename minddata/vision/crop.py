@@ -1,0 +1,136 @@
+"""Crop and pad: a rectangle that lies inside the image, or reaches outside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from minddata.core import check
+from minddata.core.keys import Draws
+from minddata.kernels.window import Border
+from minddata.ops.kinds import Geometric
+from minddata.ops.moves import Ints, Move, Sizes, Window, anywhere
+
+
+@dataclass(frozen=True)
+class CenterCrop(Geometric):
+    """The middle `size` = (height, width) of the image. A smaller image is padded with zeros.
+
+    >>> CenterCrop((1, 2))(np.uint8([[1, 2, 3, 4]])).tolist()
+    [[2, 3]]
+    """
+
+    size: int | Sequence[int]
+
+    def __post_init__(self) -> None:
+        self._set(size=check.size("size", self.size))
+
+    @property
+    def fixed_size(self) -> tuple[int, int]:
+        return self.size  # type: ignore[return-value]
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        height, width = self.fixed_size
+        top, left = (sizes.height - height) // 2, (sizes.width - width) // 2
+        border = Border.CONSTANT if anywhere((top < 0) | (left < 0)) else None
+        return [Window(top, left, height, width, border)]
+
+    def sample_for_pictures(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        """MindSpore rounds the offset for PIL images, and floors it for arrays."""
+        top, left = (
+            np.broadcast_to(np.rint((whole - part) / 2).astype(np.int64), len(draws))
+            for whole, part in zip(sizes, self.fixed_size, strict=True)
+        )
+        return [Window(top, left, *self.fixed_size, Border.CONSTANT)]
+
+
+@dataclass(frozen=True)
+class Pad(Geometric):
+    """Add a border: one width, (left and right, top and bottom), or (left, top, right, bottom).
+
+    `fill_value` is one level or an RGB colour, and serves `Border.CONSTANT`.
+
+    >>> Pad((1, 0), 9)(np.uint8([[1, 2]])).tolist()
+    [[9, 1, 2, 9]]
+    """
+
+    padding: int | Sequence[int]
+    fill_value: int | Sequence[int] = 0
+    padding_mode: Border = Border.CONSTANT
+
+    def __post_init__(self) -> None:
+        widths = check.integers("padding", self.padding, (2, 4), 0)
+        fill = check.integers("fill_value", self.fill_value, (1, 3), 0, 255)
+        check.member("padding_mode", self.padding_mode, Border)
+        self._set(padding=(widths * 4)[:4], fill_value=fill)
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        assert isinstance(self.padding, tuple)
+        return [self.around(sizes, *self.padding)]
+
+    def around(self, sizes: Sizes, left: Ints, top: Ints, right: Ints, bottom: Ints) -> Window:
+        assert isinstance(self.fill_value, tuple)
+        height, width = sizes.height + top + bottom, sizes.width + left + right
+        return Window(-top, -left, height, width, self.padding_mode, self.fill_value)
+
+
+@dataclass(frozen=True)
+class RandomCrop(Geometric):
+    """A rectangle of `size` = (height, width) at a random place, after `Pad(padding, ...)`.
+
+    With `pad_if_needed`, an image that is still too small gains the shortfall on both sides.
+
+    >>> RandomCrop(32, padding=4)(np.zeros((32, 32, 3), np.uint8)).shape
+    (32, 32, 3)
+    """
+
+    size: int | Sequence[int]
+    padding: int | Sequence[int] | None = None
+    pad_if_needed: bool = False
+    fill_value: int | Sequence[int] = 0
+    padding_mode: Border = Border.CONSTANT
+    is_random: ClassVar[bool] = True
+    _pad: ClassVar[Pad]
+
+    def __post_init__(self) -> None:
+        check.flag("pad_if_needed", self.pad_if_needed)
+        pad = Pad(0 if self.padding is None else self.padding, self.fill_value, self.padding_mode)
+        padding = None if self.padding is None else pad.padding
+        self._set(size=check.size("size", self.size), _pad=pad)
+        self._set(padding=padding, fill_value=pad.fill_value)
+
+    @property
+    def fixed_size(self) -> tuple[int, int]:
+        return self.size  # type: ignore[return-value]
+
+    def output_size(self, height: int, width: int) -> tuple[int, int]:
+        self._padded(Sizes(height, width))
+        return self.fixed_size
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        pads, sizes = self._padded(sizes)
+        height, width = self.fixed_size
+        top, left = draws.below(sizes.height - height + 1), draws.below(sizes.width - width + 1)
+        return [*pads, Window(top, left, height, width)]
+
+    def _padded(self, sizes: Sizes) -> tuple[list[Move], Sizes]:
+        pads: list[Move] = []
+        if self.padding is not None:
+            assert isinstance(self.padding, tuple)
+            pads.append(self._pad.around(sizes, *self.padding))
+            sizes = pads[-1].sizes(sizes)
+        height, width = self.fixed_size
+        too_small = (sizes.height < height) | (sizes.width < width)
+        if anywhere(too_small):
+            if not self.pad_if_needed:
+                raise ValueError(
+                    f"a crop of {height}x{width} does not fit an image of "
+                    f"{np.min(sizes.height)}x{np.min(sizes.width)}; "
+                    "resize first, or pass pad_if_needed=True"
+                )
+            lines = (height - sizes.height) * (sizes.height < height)
+            columns = (width - sizes.width) * (sizes.width < width)
+            pads.append(self._pad.around(sizes, columns, lines, columns, lines))
+            sizes = pads[-1].sizes(sizes)
+        return pads, sizes
