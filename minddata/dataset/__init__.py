@@ -1,0 +1,1 @@
+"""The fluent `Dataset` and its iterators."""

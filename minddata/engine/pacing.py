@@ -1,0 +1,48 @@
+"""How much work goes into a morsel, and how far ahead it runs. Neither changes any result."""
+
+import math
+
+MORSEL_SECONDS = 0.02
+MORSEL_BYTES = 8 << 20
+PREFETCH_BYTES = 128 << 20
+PREFETCH_BYTES_PER_WORKER = 16 << 20
+FIRST_MORSEL_ROWS = 4
+_MAX_GROWTH = 16
+
+
+class Pacing:
+    """Sizes morsels from the time and bytes that the latest rows took.
+
+    A morsel is long enough to spread the engine's own Python thinly, and short enough to share
+    out evenly and to stop quickly.
+    """
+
+    def __init__(self, workers: int, rows_per_item: int, max_rows: int, max_jobs: int) -> None:
+        self.workers, self._rows_per_item, self._max_rows = workers, rows_per_item, max_rows
+        self._max_jobs = max(max_jobs, workers + 1)
+        self._budget = max(PREFETCH_BYTES, workers * PREFETCH_BYTES_PER_WORKER)
+        self._item_bytes: float | None = None
+        self.morsel_rows = min(FIRST_MORSEL_ROWS, max_rows)
+
+    @property
+    def items_per_job(self) -> int:
+        return max(1, self.morsel_rows // self._rows_per_item)
+
+    def has_room(self, jobs: int, items: int) -> bool:
+        """Whether another job may join the `jobs` that hold `items` undelivered items."""
+        if jobs < 2:
+            return True
+        if self._item_bytes is None:  # until sizes are known, just keep the workers busy
+            return items * self._rows_per_item < self.workers * self.morsel_rows
+        wanted = (items + self.items_per_job) * self._item_bytes
+        return jobs < self._max_jobs and wanted <= self._budget
+
+    def record(self, items: int, seconds: float, size: int) -> None:
+        rows = items * self._rows_per_item
+        # Sizes fall back slowly, so that a few small rows do not open the gates.
+        self._item_bytes = max(size / items, (self._item_bytes or 0) * 0.75)
+        fitting = min(
+            MORSEL_SECONDS * rows / max(seconds, 1e-9),
+            MORSEL_BYTES * self._rows_per_item / max(self._item_bytes, 1),
+        )
+        self.morsel_rows = min(math.ceil(fitting), self.morsel_rows * _MAX_GROWTH, self._max_rows)

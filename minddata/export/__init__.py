@@ -1,0 +1,1 @@
+"""Runs a plan into Arrow record batches, and those into files."""

@@ -1,0 +1,72 @@
+"""Export to one file, and the choice between that and a folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from minddata.core import check
+from minddata.core.keys import PassKeys
+from minddata.engine.run import Span
+from minddata.export.groups import row_groups
+from minddata.export.parts import export_parts
+from minddata.export.progress import with_progress
+from minddata.export.records import Records
+from minddata.plan.nodes import Node
+from minddata.storage.atomic import replacing
+from minddata.storage.format import StoredFile
+from minddata.storage.ipc import IpcFile
+from minddata.storage.parquet import ParquetFile
+
+FORMATS: dict[str, type[StoredFile]] = {"parquet": ParquetFile, "ipc": IpcFile}
+
+
+def export(
+    plan: Node,
+    begin_pass: Callable[[], PassKeys],
+    target: str | os.PathLike[str],
+    file_type: str,
+    overwrite: bool,
+    num_files: int | None = None,
+) -> None:
+    """Without `num_files`, the format's suffix asks for one file, any other name for a folder."""
+    path = Path(target).expanduser()
+    suffix = path.suffix.lower()
+    if "mindrecord" in (file_type, suffix[1:]):
+        raise ValueError(
+            "MindRecord cannot be written. Use dataset.to_parquet('data.parquet'), "
+            "and read it back with ParquetDataset('data.parquet')"
+        )
+    kind = FORMATS[check.one_of("file_type", file_type, list(FORMATS))]
+    check.flag("overwrite", overwrite)
+    for name, other in FORMATS.items():
+        if other is not kind and suffix in other.suffixes:
+            raise ValueError(f"{path} would hold {kind.format_name}; rename it, or use to_{name}()")
+    if plan.length is None:
+        raise ValueError("the dataset repeats for ever; give repeat() a count, or add take()")
+    if num_files == 1 or (num_files is None and suffix in kind.suffixes):
+        _export_file(plan, begin_pass, path, kind, overwrite)
+    else:
+        export_parts(plan, begin_pass, path, kind, overwrite, num_files)
+
+
+def _export_file(
+    plan: Node,
+    begin_pass: Callable[[], PassKeys],
+    path: Path,
+    kind: type[StoredFile],
+    overwrite: bool,
+) -> None:
+    def check_target() -> None:
+        if path.is_dir():
+            raise IsADirectoryError(f"{path} is a folder, and cannot be replaced by one file")
+        if path.exists() and not overwrite:
+            raise FileExistsError(f"{path} exists; pass overwrite=True to replace it")
+
+    check_target()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(Records(plan, [Span(begin_pass())])) as records, replacing(path) as temporary:
+        kind.write(temporary, records.schema, row_groups(with_progress(records, plan.length, path)))
+        check_target()  # someone else may have written it meanwhile

@@ -1,0 +1,18 @@
+"""The progress bar of an export. It shows only on a terminal."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from minddata.export.records import Records
+
+
+def with_progress(records: Records, items: int | None, path: Path) -> Iterator[pa.RecordBatch]:
+    from tqdm import tqdm
+
+    unit = " batches" if records.depth else " rows"
+    with tqdm(total=items, desc=path.name, unit=unit, disable=None) as bar:
+        for batch in records:
+            yield batch
+            bar.update(records.items_in(batch))

@@ -1,0 +1,109 @@
+"""A plan's rows as Arrow record batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from minddata.core import column
+from minddata.core.arrow import ArrowColumn, to_arrow
+from minddata.core.batched import Batched
+from minddata.core.block import Block
+from minddata.core.column import Column
+from minddata.core.dtype import UNKNOWN
+from minddata.core.schema import Field, RowSchema
+from minddata.engine.run import Run, Span
+from minddata.plan.nodes import Batch, Node
+from minddata.storage.metadata import arrow_schema
+
+
+class Records:
+    """One record batch for each batch of a batched plan; otherwise rows in runs of any length.
+
+    What the plan does not know of a column, its dtype and rank, is taken from the first row.
+    """
+
+    def __init__(self, plan: Node, spans: Iterable[Span], schema: RowSchema | None = None) -> None:
+        self.depth = len(plan.find(Batch))
+        self._run = Run(plan, spans, column.computed)
+        self._blocks = self._run.blocks()
+        self._first: Block | None = None
+        self.schema = self._resolve(plan.schema) if schema is None else schema
+        self.arrow_schema = arrow_schema(self.schema)
+
+    def close(self) -> None:
+        self._run.close()
+
+    def items_in(self, batch: pa.RecordBatch) -> int:
+        """How many of the plan's items a record batch holds."""
+        return 1 if self.depth else len(batch)
+
+    def _resolve(self, planned: RowSchema) -> RowSchema:
+        fields = dict(planned)
+        for _ in range(self.depth):
+            fields = {name: field.unbatched() for name, field in fields.items()}
+        unknown = [name for name, field in fields.items() if _is_unknown(field)]
+        if unknown:
+            self._first = next(self._blocks, None)
+        samples = self._first and self._first.select(slice(1)).convert(self._first_row, unknown)
+        if samples is not None and not len(samples) and samples.error:
+            raise samples.error
+        for name in unknown:
+            found = (
+                column.describe(column.load(samples.columns[name])) if samples else Field(shape=())
+            )
+            fields[name] = replace(
+                fields[name], dtype=found.dtype, shape=(None,) * len(found.shape or ())
+            )
+        return RowSchema(fields.items())
+
+    def _first_row(self, items: Column) -> Column:
+        return column.select(self._as_rows(items).rows, slice(1))
+
+    def _as_rows(self, items: Column) -> Batched:
+        """The rows of each item, through all levels of batching."""
+        bounds = np.arange(len(items) + 1)
+        for _ in range(self.depth):
+            batches = Batched.of(items)
+            items, bounds = batches.rows, batches.bounds[bounds]
+        return Batched(items, bounds)
+
+    def _to_arrow(self, field: Field, items: Column) -> Column:
+        if not self.depth:
+            return ArrowColumn(to_arrow(items, field))
+        batches = self._as_rows(items)
+        return Batched(ArrowColumn(to_arrow(batches.rows, field)), batches.bounds)
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        try:
+            if self._first is not None:
+                block, self._first = self._first, None
+                yield from self._record_batches(block)
+            for block in self._blocks:
+                yield from self._record_batches(block)
+        finally:
+            self.close()
+
+    def _record_batches(self, block: Block) -> Iterator[pa.RecordBatch]:
+        for name, field in self.schema.items():
+            block = block.convert(partial(self._to_arrow, field), [name])
+        if len(block):
+            columns = list(block.columns.values())
+            batches = [each for each in columns if isinstance(each, Batched)]
+            if any(not np.array_equal(each.bounds, batches[0].bounds) for each in batches):
+                raise ValueError("the columns of a batch differ in length, so it has no rows")
+            arrays = [each.rows if isinstance(each, Batched) else each for each in columns]
+            whole = pa.record_batch([a.array for a in arrays], schema=self.arrow_schema)  # type: ignore[union-attr]
+            bounds = batches[0].bounds.tolist() if batches else [0, len(whole)]
+            yield from (whole[start:stop] for start, stop in pairwise(bounds))
+        if block.error is not None:
+            raise block.error
+
+
+def _is_unknown(field: Field) -> bool:
+    return field.foreign_type is None and (field.shape is None or field.dtype == UNKNOWN)

@@ -1,0 +1,1 @@
+"""Lazy, immutable descriptions of pipelines, and the rewrites that make them fast."""

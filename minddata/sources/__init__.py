@@ -1,0 +1,1 @@
+"""One file per format: its reader and its public Dataset class."""

@@ -1,0 +1,81 @@
+"""What a file says about its columns, beyond their Arrow types."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from minddata.core import roles
+from minddata.core.arrow import arrow_type, foreign_field
+from minddata.core.dtype import DataType
+from minddata.core.errors import ReadError
+from minddata.core.layout import Layout
+from minddata.core.schema import Field, RowSchema
+
+FORMAT_VERSION = 1
+_KEY = b"minddata"
+
+
+def check_version(document: Mapping[str, Any]) -> None:
+    if document["version"] != FORMAT_VERSION:
+        raise ReadError(
+            f"it has format version {document['version']}, and this minddata reads version "
+            f"{FORMAT_VERSION}; upgrade minddata"
+        )
+
+
+def arrow_schema(schema: RowSchema) -> pa.Schema:
+    columns = {name: _to_json(field) for name, field in schema.items()}
+    metadata = {_KEY: json.dumps({"version": FORMAT_VERSION, "columns": columns})}
+    images = [name for name, field in schema.items() if field.role == roles.EncodedImage()]
+    if images:
+        features = {name: {"_type": "Image"} for name in images}
+        metadata[b"huggingface"] = json.dumps({"info": {"features": features}})
+    return pa.schema([(name, arrow_type(field)) for name, field in schema.items()], metadata)
+
+
+def declared_fields(stored: pa.Schema) -> dict[str, Field]:
+    """The fields in our metadata; none for another writer's file."""
+    if _KEY not in (stored.metadata or {}):
+        return {}
+    document = json.loads(stored.metadata[_KEY])
+    check_version(document)
+    return {name: _from_json(entry) for name, entry in document["columns"].items()}
+
+
+def row_schema(stored: pa.Schema) -> RowSchema:
+    """Other tools keep metadata when they change a column, so it counts only if the type fits."""
+    declared = declared_fields(stored)
+
+    def field_of(column: pa.Field) -> Field:
+        ours = declared.get(column.name)
+        if ours is not None and ours.shape is not None and arrow_type(ours) == column.type:
+            return ours
+        theirs = foreign_field(column.type)
+        return (
+            replace(theirs, role=ours.role)
+            if ours and theirs == replace(ours, role=None)
+            else theirs
+        )
+
+    return RowSchema((column.name, field_of(column)) for column in stored)
+
+
+def _to_json(field: Field) -> dict[str, Any]:
+    entry: dict[str, Any] = {"dtype": field.dtype.name, "shape": field.shape}
+    if not field.layout.empty:
+        entry["layout"] = str(field.layout)
+    if field.role is not None:
+        entry["role"] = roles.to_json(field.role)
+    return entry
+
+
+def _from_json(entry: Mapping[str, Any]) -> Field:
+    return Field(
+        DataType(entry["dtype"]),
+        None if entry["shape"] is None else tuple(entry["shape"]),
+        Layout(entry.get("layout", "")),
+        roles.from_json(entry["role"]) if "role" in entry else None,
+    )
