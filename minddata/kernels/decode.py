@@ -88,12 +88,8 @@ def _upright(pixels: Array, orientation: int) -> Array:
 
 
 def _decode_any(data: bytes | memoryview, kind: str, apply_exif: bool) -> Array:
-    # OpenCV is the faster, but it premultiplies TIFF alpha and misses some orientation tags.
-    decoders = [_with_opencv, _with_pillow]
-    if kind in ("TIFF", "WEBP", "AVIF", "GIF"):
-        decoders.reverse()
     errors = []
-    for decoder in decoders:
+    for decoder in _DECODERS.get(kind, (_with_opencv, _with_pillow)):
         try:
             return decoder(data, kind, apply_exif)
         except Exception as error:  # each of Pillow's plugins has its own kinds
@@ -120,3 +116,11 @@ def _with_pillow(data: bytes | memoryview, kind: str, apply_exif: bool) -> Array
     elif picture.mode in ("I", "F"):
         raise ValueError("32-bit samples have no fixed range to scale from")
     return np.array(picture.convert("RGB"))
+
+
+# OpenCV is the faster, but it premultiplies TIFF alpha and misses some orientation tags.
+# Pillow gets no second try at a PNG, since it skips the checksums that OpenCV found wrong.
+_DECODERS = {
+    "PNG": (_with_opencv,),
+    **dict.fromkeys(("TIFF", "WEBP", "AVIF", "GIF"), (_with_pillow, _with_opencv)),
+}

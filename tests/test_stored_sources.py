@@ -1,0 +1,150 @@
+"""ParquetDataset and ArrowDataset."""
+
+import datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet as pq
+import pytest
+
+import minddata as ds
+from minddata import vision
+from minddata.storage.parquet import ParquetFile
+from tests.support import assert_same, encode, picture, rows, values
+
+
+@pytest.fixture
+def sorted_file(tmp_path):
+    """20,000 rows in 100 classes, sorted by class, in 400 groups."""
+    path, ids = tmp_path / "sorted.parquet", np.arange(20_000)
+    pq.write_table(pa.table({"id": ids, "label": ids // 200}), path, row_group_size=50)
+    ds.config.set_shuffle_bytes(int(ParquetFile(path).group_bytes.sum()) // 2)
+    ds.config.set_seed(0)
+    return path
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    calls, read_group = [], ParquetFile.read_group
+
+    def spy(self, group, columns):
+        calls.append((group, tuple(columns)))
+        return read_group(self, group, columns)
+
+    monkeypatch.setattr(ParquetFile, "read_group", spy)
+    return calls
+
+
+def test_a_sorted_file_larger_than_the_budget_shuffles_well(sorted_file, reads):
+    batches = rows(ds.ParquetDataset(sorted_file).batch(64))
+    assert sorted(np.concatenate([batch["id"] for batch in batches])) == list(range(20_000))
+    true_shuffle = 100 * (1 - 0.99**64)
+    assert np.mean([len(set(batch["label"])) for batch in batches]) > 0.8 * true_shuffle
+    assert len(reads) == 400
+
+
+def test_a_shuffle_holds_no_more_groups_than_its_budget(sorted_file):
+    groups = np.array(values(ds.ParquetDataset(sorted_file, "id"))) // 50
+    first = np.unique(groups, return_index=True)[1]
+    last = len(groups) - 1 - np.unique(groups[::-1], return_index=True)[1]
+    assert max(((first <= at) & (at <= last)).sum() for at in first) <= 200 * 1.05
+
+
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_ranks_partition_the_rows_and_read_their_own_share(sorted_file, reads, shuffle):
+    seen = []
+    for rank in range(3):
+        ds.config.set_seed(rank)
+        shard = ds.ParquetDataset(sorted_file, shuffle=shuffle, num_shards=3, shard_id=rank)
+        seen.append(values(shard.project("id")))
+    assert [len(each) for each in seen] == [6667] * 3
+    assert set().union(*seen) == set(range(20_000))
+    assert len(reads) <= 403
+    assert {columns for _, columns in reads} == {("id",)}
+
+
+def test_pruning_does_not_change_the_order(sorted_file):
+    assert values(ds.ParquetDataset(sorted_file).project("id")) == values(
+        ds.ParquetDataset(sorted_file)
+    )
+
+
+def test_paths(tmp_path):
+    for name in "a", "b", "_ignored":
+        pq.write_table(pa.table({"x": [name]}), tmp_path / f"{name}.parquet")
+    (tmp_path / "README.md").write_text("not data")
+    for paths in tmp_path, f"{tmp_path}/?.parquet", [tmp_path / "a.parquet", f"{tmp_path}/b.*"]:
+        assert values(ds.ParquetDataset(paths, shuffle=False)) == ["a", "b"]
+    with pytest.raises(ValueError, match="no Parquet file at"):
+        ds.ParquetDataset(tmp_path / "absent")
+    with pytest.raises(ds.ReadError, match=r"README\.md cannot be read as Parquet"):
+        ds.ParquetDataset(tmp_path / "README.md")
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "c.parquet")
+    with pytest.raises(ds.ReadError, match=r"'x' is int64\[\] in .*c\.parquet"):
+        ds.ParquetDataset(tmp_path)
+
+
+def write_stream(table, path):
+    with pa.ipc.new_stream(str(path), table.schema) as writer:
+        writer.write_table(table, 1)
+
+
+WRITERS = [
+    (pq.write_table, ds.ParquetDataset),
+    (pa.feather.write_feather, ds.ArrowDataset),
+    (write_stream, ds.ArrowDataset),
+]
+
+
+@pytest.mark.parametrize(("write", "reader"), WRITERS)
+def test_other_writers_columns(tmp_path, write, reader):
+    image = picture(6, 7)
+    data = encode(image, "PNG")
+    table = pa.table(
+        {
+            "image": [{"bytes": data, "path": "x.png"}] * 2,
+            "blob": pa.array([data] * 2, pa.large_binary()),
+            "boxes": pa.array([[[1, 2], [3, 4]], []], pa.list_(pa.list_(pa.float32()))),
+            "kind": pa.array(["cat", "dog"]).dictionary_encode(),
+            "when": [datetime.datetime(2020, 1, 1)] * 2,
+            "maybe": [1, None],
+        }
+    )
+    write(table, tmp_path / "in")
+    source = reader(tmp_path / "in", shuffle=False)
+    for name in "image", "blob":
+        assert_same(rows(source.project(name).map(vision.Decode()))[1][name], image)
+    assert values(source.project("boxes")) == [[[1, 2], [3, 4]], []]
+    assert values(source.project("kind").batch(2)) == [["cat", "dog"]]
+    with pytest.raises(ds.PipelineError, match=r"in, row 1, column 'maybe'.* null"):
+        rows(source.project("maybe"))
+    with pytest.raises(ds.PipelineError, match="cannot hold timestamp"):
+        rows(source.project("when"))
+    source.to_parquet(tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").to_pylist() == table.to_pylist()
+
+
+def test_a_damaged_group_raises_in_its_turn(sorted_file):
+    at = pq.read_metadata(sorted_file).row_group(3).column(0).dictionary_page_offset
+    with open(sorted_file, "r+b") as file:
+        file.seek(at)
+        file.write(b"\xff" * 30)
+    seen = []
+    with pytest.raises(ds.ReadError, match=r"sorted\.parquet, row 150: row group 3"):
+        seen.extend(int(row[0]) for row in ds.ParquetDataset(sorted_file, shuffle=False))
+    assert seen == list(range(150))
+
+
+def test_a_replaced_file_is_noticed(sorted_file):
+    data = ds.ParquetDataset(sorted_file)
+    pq.write_table(pa.table({"id": [1], "label": [2]}), sorted_file)
+    with pytest.raises(ds.ReadError, match="has changed"):
+        rows(data)
+
+
+@pytest.mark.shared
+def test_public_parquet_files_pass_through(shared):
+    for path in sorted(shared.glob("files/parquet/*.parquet")):
+        ours = ds.ParquetDataset(path, shuffle=False).to_record_batches().read_all()
+        assert ours.to_pandas().equals(pq.read_table(path).to_pandas(ignore_metadata=True)), path
