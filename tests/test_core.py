@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from minddata import Layout, Tensor
-from minddata.core.arrow import ArrowColumn, to_arrow
+from minddata.core.arrow import to_arrow
 from minddata.core.dtype import FLOAT32
 from minddata.core.keys import Draws, keys_at
 from minddata.core.schema import Field
@@ -64,7 +64,7 @@ def test_layout_conversion():
 @pytest.mark.parametrize("shape", [(), (5,), (3, 4, 2)])
 def test_numbers_cross_to_arrow_and_back_without_a_copy(shape):
     rows = np.random.default_rng(0).random((6, *shape), np.float32)
-    back = ArrowColumn(to_arrow(rows, Field(FLOAT32, shape))[2:]).load()
+    back = to_arrow(rows, Field(FLOAT32, shape)).select(slice(2, None)).load()
     assert np.shares_memory(back, rows)
     assert np.array_equal(back, rows[2:])
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from minddata.core import column
+from minddata.core import buffers, column
 from minddata.core.column import Column, Index, Lazy, Plain
 from minddata.core.dtype import UINT8, UNKNOWN, DataType
 from minddata.core.roles import EncodedImage
@@ -21,29 +21,40 @@ ENCODED_FIELD = Field(UINT8, (None,), role=EncodedImage())
 
 
 class ArrowColumn(Lazy):
-    """A column as it was read. It reaches an export untouched unless an op asks for arrays."""
+    """A column as it was read. It reaches an export untouched unless an op asks for arrays.
 
-    def __init__(self, array: pa.Array) -> None:
-        self.array = array
+    It may be in several chunks, which are copied together only if something needs them whole.
+    """
+
+    def __init__(self, *chunks: pa.Array) -> None:
+        self.chunks = chunks
+
+    @property
+    def array(self) -> pa.Array:
+        return self.chunks[0] if len(self.chunks) == 1 else pa.concat_arrays(self.chunks)
 
     def __len__(self) -> int:
-        return len(self.array)
+        return sum(map(len, self.chunks))
 
     @property
     def nbytes(self) -> int:
-        return int(self.array.nbytes)
+        """Estimated from the longest chunk, since Arrow is slow to measure a slice."""
+        longest = max(self.chunks, key=len)
+        return int(longest.nbytes) * len(self) // max(len(longest), 1)
 
     def load(self) -> Plain:
+        if _is_encoded_image(self.chunks[0].type):
+            return [row for chunk in self.chunks for row in _to_numpy(chunk)]
         return _to_numpy(self.array)
 
     def select(self, index: Index) -> Column:
-        return ArrowColumn(
-            self.array[index] if isinstance(index, slice) else self.array.take(index)
-        )
+        if not isinstance(index, slice):
+            return ArrowColumn(self.array.take(buffers.from_numpy(index)))
+        return ArrowColumn(*pa.chunked_array(self.chunks)[index].chunks or [self.chunks[0][:0]])
 
     @classmethod
     def join(cls, parts: Sequence[ArrowColumn]) -> Column:
-        return cls(pa.concat_arrays([part.array for part in parts]))
+        return cls(*(chunk for part in parts for chunk in part.chunks))
 
 
 def ragged_type(data: pa.DataType) -> pa.DataType:
@@ -86,18 +97,24 @@ def foreign_field(stored: pa.DataType) -> Field:
     return Field(dtype, None if dtype == UNKNOWN else shape, foreign_type=stored)
 
 
-def to_arrow(values: Column, field: Field) -> pa.Array:
-    """`values` as an array of `arrow_type(field)`."""
+def to_arrow(values: Column, field: Field) -> ArrowColumn:
+    """`values` as a column of `arrow_type(field)`."""
     target = arrow_type(field)
-    if isinstance(values, ArrowColumn) and values.array.type == target:
-        return values.array
-    plain = column.load(values)
+    if isinstance(values, ArrowColumn) and values.chunks[0].type == target:
+        return values
+    return ArrowColumn(_from_plain(column.load(values), field, target))
+
+
+def _from_plain(plain: Plain, field: Field, target: pa.DataType) -> pa.Array:
     found = column.describe(plain)
     assert found.shape is not None and field.shape is not None
     same_dtype = found.dtype == field.dtype or not _flat(plain).size
     if not same_dtype or len(found.shape) != len(field.shape):
         raise ValueError(f"this row is {found}, but the column began as {field}")
-    flat = pa.array(_flat(plain), field.dtype.as_arrow())
+    if field.dtype.is_numeric():
+        flat = buffers.from_numpy(_flat(plain).astype(field.dtype.as_numpy(), copy=False))
+    else:
+        flat = pa.array(_flat(plain).tolist(), field.dtype.as_arrow())
     if not field.shape:
         return flat
     if isinstance(target, pa.FixedShapeTensorType):
@@ -108,44 +125,21 @@ def to_arrow(values: Column, field: Field) -> pa.Array:
     shapes = np.array([row.shape for row in plain], np.int32)
     ends = np.cumsum(shapes.prod(axis=1, dtype=np.int64))
     if target == ENCODED_IMAGE:
-        return encoded_images(flat.buffers()[1], ends, [None] * len(plain))
-    data = pa.ListArray.from_arrays(_offsets(ends), flat)
+        return encoded_images(
+            buffers.binary_array(flat.buffers()[1], ends), pa.nulls(len(plain), pa.string())
+        )
+    data = pa.ListArray.from_arrays(buffers.offsets(ends), flat)
     if pa.types.is_list(target):
         return data
     ranks = np.arange(1, len(shapes) + 1) * shapes.shape[1]
-    shape_lists = pa.ListArray.from_arrays(_offsets(ranks), shapes.ravel())
+    shape_lists = pa.ListArray.from_arrays(
+        buffers.offsets(ranks), buffers.from_numpy(shapes.ravel())
+    )
     return pa.StructArray.from_arrays([data, shape_lists], fields=list(target))
 
 
-def binary_array(data: pa.Buffer, ends: Array) -> pa.Array:
-    """Values that lie back to back in `data` and end at the given bytes."""
-    buffers = [None, _offsets(ends).buffers()[1], data]
-    return pa.Array.from_buffers(pa.binary(), len(ends), buffers)
-
-
-def binary_parts(array: pa.Array) -> tuple[Array, Array]:
-    """The bytes of a binary array, and the offsets of its values in them."""
-    if array.type not in (pa.binary(), pa.large_binary()):
-        array = array.cast(pa.large_binary())
-    _, offsets, data = array.buffers()
-    width = np.int32 if array.type == pa.binary() else np.int64
-    bounds = np.frombuffer(offsets, width)[array.offset : array.offset + len(array) + 1]
-    values = np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
-    values.setflags(write=False)
-    return values, bounds - bounds[0]
-
-
-def encoded_images(data: pa.Buffer, ends: Array, paths: Sequence[str | None]) -> pa.Array:
-    parts = [binary_array(data, ends), pa.array(paths, pa.string())]
-    return pa.StructArray.from_arrays(parts, fields=list(ENCODED_IMAGE))
-
-
-def _offsets(ends: Array) -> pa.Array:
-    if len(ends) and ends[-1] >= 2**31:
-        raise ValueError("over 2**31 values do not fit one Arrow array; use a smaller batch")
-    offsets = np.zeros(len(ends) + 1, np.int32)
-    offsets[1:] = ends
-    return pa.array(offsets)
+def encoded_images(data: pa.Array, paths: pa.Array) -> pa.Array:
+    return pa.StructArray.from_arrays([data, paths], fields=list(ENCODED_IMAGE))
 
 
 def _flat(plain: Plain) -> Array:
@@ -180,7 +174,7 @@ def _to_numpy(array: pa.Array) -> Plain:
         tensors = np.reshape(_to_numpy(array.storage), (len(array), *stored.shape))
         return tensors.transpose(0, *(axis + 1 for axis in _axis_order(stored)))
     if _is_encoded_image(stored):
-        return _split(*binary_parts(_complete(array.field("bytes"))))
+        return _split(*buffers.binary_parts(_complete(array.field("bytes"))))
     if _member_names(stored) == {"data", "shape"}:
         shapes = array.field("shape").to_pylist()
         flat = _to_numpy(array.field("data"))
@@ -189,7 +183,7 @@ def _to_numpy(array: pa.Array) -> Plain:
         items = _to_numpy(array.flatten())
         if isinstance(items, np.ndarray) and pa.types.is_fixed_size_list(stored):
             return items.reshape(len(array), stored.list_size, *items.shape[1:])
-        bounds = np.concatenate([[0], np.cumsum(array.value_lengths().to_numpy())])
+        bounds = buffers.list_bounds(array)
         if isinstance(items, np.ndarray):
             return _split(items, bounds)
         return [_nested(row, foreign_field(stored)) for row in _split(items, bounds)]
@@ -199,7 +193,7 @@ def _to_numpy(array: pa.Array) -> Plain:
         raise TypeError(
             f"a tensor cannot hold {stored}; leave the column out, or use to_record_batches()"
         )
-    return array.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
+    return buffers.to_numpy(array)
 
 
 def _split(values: Plain, bounds: Array) -> list[Array]:

@@ -6,12 +6,14 @@ form until arrays are needed, so that rows can pass through, or be written once,
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
+from minddata.core import memory
 from minddata.core.dtype import dtype_of
 from minddata.core.schema import Field, common_shape
 from minddata.core.typing import Array
@@ -57,10 +59,10 @@ class Unwritten(Lazy):
 
     @property
     def nbytes(self) -> int:
-        return int(np.prod(self.shape)) * self.dtype.itemsize
+        return math.prod(self.shape) * self.dtype.itemsize
 
     def load(self) -> Array:
-        out = np.empty(self.shape, self.dtype)
+        out = memory.empty(self.shape, self.dtype)
         self.write(out)
         return out
 

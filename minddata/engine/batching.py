@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from minddata.core import block as blocks
-from minddata.core import column
+from minddata.core import column, memory
 from minddata.core.batched import Batched
 from minddata.core.block import Block
 from minddata.core.column import Column, Unwritten
@@ -94,7 +94,7 @@ class _Slots:
             return column.computed(values)
         with self._lock:
             if name not in self._arrays:
-                self._arrays[name] = np.empty((self._count, *shape), dtype)
+                self._arrays[name] = memory.empty((self._count, *shape), dtype)
         slots = self._arrays[name][start : start + len(values)]
         if (slots.dtype, slots.shape[1:]) != (dtype, shape):
             return column.computed(values)

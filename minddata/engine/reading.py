@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from minddata.core import buffers
 from minddata.core.arrow import ArrowColumn
 from minddata.core.block import Block
 from minddata.core.column import Column, RowError, all_or_each
@@ -21,6 +22,7 @@ from minddata.plan.nodes import Read
 from minddata.plan.source import GroupSource, RowSource
 
 _COUNTING_CHUNK = 1 << 20
+_MAX_RUNS_PER_GROUP = 4
 
 
 def read_view(node: Read, keys: PassKeys, context: Context) -> View:
@@ -103,9 +105,11 @@ class _GroupView(_SourceView):
             return batch
 
         def read(index: slice) -> list[Column]:
-            batch = _gather(batch_of, groups[index], offsets[index], len(numbers))
-            self._source.note_taken(batch.nbytes)
-            return [ArrowColumn(array) for array in batch.columns]
+            batches = _gather(batch_of, groups[index], offsets[index], len(numbers))
+            self._source.note_taken(len(numbers))
+            return [
+                ArrowColumn(*chunks) for chunks in zip(*(b.columns for b in batches), strict=True)
+            ]
 
         return self._block(read, rows, places)
 
@@ -119,17 +123,19 @@ def _read_group(source: GroupSource, group: int, columns: Sequence[str]) -> obje
 
 def _gather(
     batch_of: Callable[[int], pa.RecordBatch], groups: Array, offsets: Array, distinct: int
-) -> pa.RecordBatch:
+) -> list[pa.RecordBatch]:
     """The row at each offset in each group: as slices if there are few runs, else by group."""
     breaks = np.flatnonzero((np.diff(groups) != 0) | (np.diff(offsets) != 1)) + 1
-    if len(breaks) < 4 * distinct:
+    if len(breaks) < _MAX_RUNS_PER_GROUP * distinct:
         runs = pairwise([0, *breaks.tolist(), len(groups)])
-        return _joined([batch_of(groups.item(a)).slice(offsets.item(a), b - a) for a, b in runs])
+        slices = [batch_of(groups.item(a)).slice(offsets.item(a), b - a) for a, b in runs]
+        # Scattered rows are copied out: as slices, each would keep its whole group alive.
+        return slices if len(slices) <= len(groups) // 4 + 1 else [pa.concat_batches(slices)]
     order = np.argsort(groups, kind="stable")
     shares = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    taken = _joined([batch_of(groups.item(each[0])).take(offsets[each]) for each in shares])
-    return taken.take(np.argsort(order)) if len(shares) > 1 else taken
-
-
-def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
-    return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+    taken = [
+        batch_of(groups.item(each[0])).take(buffers.from_numpy(offsets[each])) for each in shares
+    ]
+    if len(taken) == 1:
+        return taken
+    return [pa.concat_batches(taken).take(buffers.from_numpy(np.argsort(order)))]

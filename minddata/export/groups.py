@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from minddata.core import buffers
 from minddata.core.typing import Array
 
 # Small groups let a shuffle mix many of them within its memory budget.
@@ -47,23 +48,17 @@ def _value_bytes(array: pa.Array) -> Any:
         return _value_bytes(array.storage)
     if isinstance(array, pa.StructArray):
         return sum(_value_bytes(array.field(i)) for i in range(kind.num_fields))
-    if isinstance(array, pa.FixedSizeListArray):
-        items = _value_bytes(
-            array.values[array.offset * kind.list_size :][: len(array) * kind.list_size]
+    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        is_fixed = isinstance(array, pa.FixedSizeListArray)
+        first = array.offset * kind.list_size if is_fixed else array.offsets[0].as_py()
+        bounds = buffers.list_bounds(array)
+        items = _value_bytes(array.values[first : first + bounds[-1]])
+        is_even = isinstance(items, int)
+        return np.diff(
+            bounds * items if is_even else np.concatenate([[0], np.cumsum(items)])[bounds]
         )
-        if isinstance(items, int):
-            return items * int(kind.list_size)
-        return items.reshape(len(array), kind.list_size).sum(axis=1)
-    if isinstance(array, pa.ListArray | pa.LargeListArray):
-        bounds = array.offsets.to_numpy().astype(np.int64)
-        items = _value_bytes(array.values[bounds[0] : bounds[-1]])
-        if isinstance(items, int):
-            return np.diff(bounds) * items + 4
-        return np.diff(np.concatenate([[0], np.cumsum(items)])[bounds - bounds[0]]) + 4
     if kind in (pa.binary(), pa.string(), pa.large_binary(), pa.large_string()):
-        width = np.int32 if kind in (pa.binary(), pa.string()) else np.int64
-        bounds = np.frombuffer(array.buffers()[1], width)[array.offset :][: len(array) + 1]
-        return np.diff(bounds).astype(np.int64) + 4
+        return np.diff(buffers.binary_parts(array)[1]) + 4
     try:
         return max(int(kind.bit_width) // 8, 1)
     except ValueError:  # a rare type without a fixed width

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from minddata.core import column
-from minddata.core.arrow import ArrowColumn, to_arrow
+from minddata.core.arrow import to_arrow
 from minddata.core.batched import Batched
 from minddata.core.block import Block
 from minddata.core.column import Column
@@ -75,9 +76,9 @@ class Records:
 
     def _to_arrow(self, field: Field, items: Column) -> Column:
         if not self.depth:
-            return ArrowColumn(to_arrow(items, field))
+            return to_arrow(items, field)
         batches = self._as_rows(items)
-        return Batched(ArrowColumn(to_arrow(batches.rows, field)), batches.bounds)
+        return Batched(to_arrow(batches.rows, field), batches.bounds)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         try:
@@ -93,16 +94,20 @@ class Records:
         for name, field in self.schema.items():
             block = block.convert(partial(self._to_arrow, field), [name])
         if len(block):
-            columns = list(block.columns.values())
-            batches = [each for each in columns if isinstance(each, Batched)]
-            if any(not np.array_equal(each.bounds, batches[0].bounds) for each in batches):
-                raise ValueError("the columns of a batch differ in length, so it has no rows")
-            arrays = [each.rows if isinstance(each, Batched) else each for each in columns]
-            whole = pa.record_batch([a.array for a in arrays], schema=self.arrow_schema)  # type: ignore[union-attr]
-            bounds = batches[0].bounds.tolist() if batches else [0, len(whole)]
-            yield from (whole[start:stop] for start, stop in pairwise(bounds))
+            yield from (self._per_batch if self.depth else self._per_chunk)(*block.columns.values())
         if block.error is not None:
             raise block.error
+
+    def _per_batch(self, *columns: Any) -> Iterator[pa.RecordBatch]:
+        bounds = columns[0].bounds
+        if any(not np.array_equal(each.bounds, bounds) for each in columns):
+            raise ValueError("the columns of a batch differ in length, so it has no rows")
+        whole = pa.record_batch([each.rows.array for each in columns], schema=self.arrow_schema)
+        return (whole[start:stop] for start, stop in pairwise(bounds.tolist()))
+
+    def _per_chunk(self, *columns: Any) -> list[pa.RecordBatch]:
+        arrays = [pa.chunked_array(each.chunks) for each in columns]
+        return list(pa.Table.from_arrays(arrays, schema=self.arrow_schema).to_batches())
 
 
 def _is_unknown(field: Field) -> bool:

@@ -15,3 +15,8 @@ def kernel(function: F) -> F:
         return cast(F, compile_(cache=True))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         return cast(F, compile_())
+
+
+def inlined(function: F) -> F:
+    """A helper that kernels call; it is compiled into each."""
+    return cast(F, numba.njit(function, inline="always"))

@@ -1,9 +1,11 @@
 """Crop, pad, flip, pointwise arithmetic and layout change of uint8 images, in one pass."""
 
+from typing import Any
+
 import numpy as np
 
 from minddata.core.typing import Array
-from minddata.kernels.jit import kernel
+from minddata.kernels.jit import inlined, kernel
 
 
 def lookup(
@@ -49,21 +51,42 @@ def _lookup(
             line = pixels[n, ys[n, y] if inside else 0]
             limit = width if inside else u(0)
             if channels == 3:
-                reds, greens, blues = table[0], table[1], table[2]
-                for x in range(out_width):
-                    column = u(columns[x])
-                    if column < limit:
-                        first = column * u(3)
-                        red, green, blue = line[first], line[first + u(1)], line[first + u(2)]
-                    else:
-                        red, green, blue = fill[0], fill[1], fill[2]
-                    out[at] = reds[red]
-                    out[at + channel_step] = greens[green]
-                    out[at + channel_step + channel_step] = blues[blue]
-                    at += pixel_step
+                reds, greens, blues = (
+                    out[at:],
+                    out[at + channel_step :],
+                    out[at + u(2) * channel_step :],
+                )
+                if planar:  # the literal step lets the compiler share one index
+                    _rgb_line(line, columns, limit, fill, table, reds, greens, blues, u(1))
+                else:
+                    _rgb_line(line, columns, limit, fill, table, reds, greens, blues, u(3))
                 continue
             for c in range(channels):
                 for x in range(out_width):
                     column = u(columns[x])
                     value = line[column * channels + u(c)] if column < limit else fill[c]
                     out[at + u(x) * pixel_step + u(c) * channel_step] = table[c, value]
+
+
+@inlined
+def _rgb_line(
+    line: Array,
+    columns: Array,
+    limit: Any,
+    fill: Array,
+    table: Array,
+    reds: Array,
+    greens: Array,
+    blues: Array,
+    step: Any,
+) -> None:
+    u = np.uint64
+    to_red, to_green, to_blue = table[0], table[1], table[2]
+    for x in range(u(len(columns))):
+        column, at = u(columns[x]), u(x) * step
+        if column < limit:
+            first = column * u(3)
+            red, green, blue = line[first], line[first + u(1)], line[first + u(2)]
+        else:
+            red, green, blue = fill[0], fill[1], fill[2]
+        reds[at], greens[at], blues[at] = to_red[red], to_green[green], to_blue[blue]

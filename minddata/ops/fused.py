@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-from minddata.core import column
+from minddata.core import column, memory
 from minddata.core.column import Column, Plain, Unwritten
 from minddata.core.dtype import UINT8
 from minddata.core.keys import Draws
@@ -194,7 +194,7 @@ def _staged(
 ) -> Array:
     if count == 1:
         return _moved(fetch(0), moves, 0)[None]
-    staged = np.empty((count, *shape), np.uint8)
+    staged = memory.empty((count, *shape), np.dtype(np.uint8))
     last = moves[-1] if moves else None
     for row in range(count):
         if isinstance(last, Resample):

@@ -56,5 +56,5 @@ class GroupSource(Source):
     @abstractmethod
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch: ...
 
-    def note_taken(self, size: int) -> None:
-        """Told how many bytes each morsel took out of the groups."""
+    def note_taken(self, groups: int) -> None:
+        """Told from how many groups each morsel took rows."""

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from minddata.core import check
-from minddata.core.arrow import ENCODED_FIELD, ArrowColumn, binary_parts, encoded_images
+from minddata.core import buffers, check
+from minddata.core.arrow import ENCODED_FIELD, ArrowColumn, encoded_images
 from minddata.core.column import Column
 from minddata.core.dtype import DataType
 from minddata.core.errors import ReadError
@@ -151,12 +151,12 @@ class _ImageFolder(RowSource):
         for name, index in sorted(zip(classes.names, classes.indices, strict=True)):
             folder = self._root + os.fsencode(name)
             paths = sorted(_files(folder, wanted, top)) if os.path.isdir(folder) else []
-            names.append(pa.array([path[len(self._root) :] for path in paths], pa.large_binary()))
+            names.append(buffers.joined_binary([path[len(self._root) :] for path in paths]))
             labels.append(np.full(len(paths), index, np.int32))
         if not sum(map(len, names)):
             raise ValueError(f"{root} has no pictures in class folders, like {root}/dog/1.jpg")
         # One buffer for all names: a million Python objects would take several times the memory.
-        self._names, self._bounds = binary_parts(pa.concat_arrays(names))
+        self._names, self._bounds = buffers.binary_parts(pa.concat_arrays(names))
         self._labels = np.concatenate(labels)
 
     def __len__(self) -> int:
@@ -182,16 +182,15 @@ class _ImageFolder(RowSource):
         names = [self._name(row) for row in rows.tolist()]
         paths = [self._root + name for name in names]
         if self._decrypt is None:
-            data, ends = _read_files(paths)
+            data = _read_files(paths)
         else:
-            contents = [self._decrypt(os.fsdecode(path)) for path in paths]
-            data = pa.py_buffer(b"".join(contents))
-            ends = np.cumsum([memoryview(each).nbytes for each in contents])
-        return ArrowColumn(encoded_images(data, ends, [n.decode(errors="replace") for n in names]))
+            data = buffers.joined_binary([bytes(self._decrypt(os.fsdecode(p))) for p in paths])
+        as_text = buffers.joined_binary([name.decode(errors="replace").encode() for name in names])
+        return ArrowColumn(encoded_images(data, as_text.view(pa.string())))
 
 
-def _read_files(paths: Sequence[bytes]) -> tuple[pa.Buffer, Array]:
-    """All files in one buffer, which Arrow takes as it is, and where each ends."""
+def _read_files(paths: Sequence[bytes]) -> pa.Array:
+    """All files in one buffer, which Arrow takes as it is."""
     try:
         sizes = [os.stat(path).st_size for path in paths]
         buffer = pa.allocate_buffer(sum(sizes))
@@ -203,7 +202,7 @@ def _read_files(paths: Sequence[bytes]) -> tuple[pa.Buffer, Array]:
             rest = rest[size:]
     except OSError as error:
         raise ReadError(f"the file cannot be read: {error.strerror}") from error
-    return buffer, np.cumsum(sizes)
+    return buffers.binary_array(buffer, np.cumsum(sizes))
 
 
 def _fill(read_into: Callable[[memoryview], int | None], target: memoryview) -> None:

@@ -24,7 +24,7 @@ from minddata.storage.ipc import IpcFile
 from minddata.storage.parquet import ParquetFile
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-_RELEASE_BYTES = 16 << 20
+_RELEASE_AFTER_GROUPS = 100
 
 
 class _StoredDataset(SourceDataset):
@@ -147,10 +147,10 @@ class _StoredFiles(GroupSource):
         except (pa.ArrowException, OSError) as error:
             raise ReadError(f"row group {group} cannot be read: {error}") from error
 
-    def note_taken(self, size: int) -> None:
+    def note_taken(self, groups: int) -> None:
         # Unlocked: a lost update only delays the release.
-        self._unreleased += size
-        if self._unreleased > _RELEASE_BYTES:
+        self._unreleased += groups
+        if self._unreleased > _RELEASE_AFTER_GROUPS:
             self._unreleased = 0
             for file in self._files:
                 file.release()

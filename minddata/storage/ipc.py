@@ -64,7 +64,9 @@ class IpcFile(StoredFile):
         self.check_unchanged()
         if self._is_stream:
             batch = self._stream[group]
-        else:
+        elif not self.group_bytes[group]:
+            batch = pa.ipc.open_file(self._mapping).get_batch(group)
+        else:  # naming the fields spares decompression, but would copy an uncompressed batch
             wanted = [position for position, name in enumerate(self.schema) if name in columns]
             options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
             batch = pa.ipc.open_file(self._mapping, options=options).get_batch(group)

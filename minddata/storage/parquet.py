@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from minddata.core.arrow import ENCODED_IMAGE, arrow_type, binary_array, binary_parts, ragged_type
+from minddata.core import buffers
+from minddata.core.arrow import ENCODED_IMAGE, arrow_type, ragged_type
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
 from minddata.storage.format import StoredFile
 from minddata.storage.metadata import arrow_schema, declared_fields, row_schema
+
+_latest = threading.local()
 
 
 class ParquetFile(StoredFile):
@@ -40,15 +45,23 @@ class ParquetFile(StoredFile):
         encoded = np.array([group.total_byte_size for group in groups], np.int64)
         self.group_bytes = np.maximum(encoded, self.group_rows * max(least, 1))
 
-    def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
+    def _reader(self) -> Any:
+        """One reader may not serve two threads, so each keeps one open, for its latest file."""
         import pyarrow.parquet as pq
 
-        self.check_unchanged()
-        # A reader of its own, since one reader may not serve two threads.
-        with pq.ParquetFile(
-            self.path, metadata=self._metadata, pre_buffer=False, page_checksum_verification=True
-        ) as file:
-            table = file.read_row_group(group, columns, use_threads=False)
+        if getattr(_latest, "file", None) is not self:
+            self.check_unchanged()
+            _latest.reader = pq.ParquetFile(
+                pa.OSFile(str(self.path)),
+                metadata=self._metadata,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
+            _latest.file = self
+        return _latest.reader
+
+    def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
+        table = self._reader().read_row_group(group, columns, use_threads=False)
         arrays = []
         for name in columns:
             chunks = table.column(name)
@@ -96,13 +109,8 @@ def _packed_type(field: Field) -> pa.DataType | None:
 def _pack(array: pa.Array, field: Field) -> pa.Array:
     is_ragged = pa.types.is_struct(array.type)
     lists = array.field("data") if is_ragged else array.storage
-    values = lists.flatten().to_numpy()
-    if is_ragged:
-        offsets = lists.offsets.to_numpy().astype(np.int64)
-        ends = offsets[1:] - offsets[0]
-    else:
-        ends = np.arange(1, len(array) + 1) * lists.type.list_size
-    data = binary_array(pa.py_buffer(values), ends * values.itemsize)
+    values, ends = buffers.to_numpy(lists.flatten()), buffers.list_bounds(lists)[1:]
+    data = buffers.binary_array(pa.py_buffer(values), ends * values.itemsize)
     if not is_ragged:
         return data
     return pa.StructArray.from_arrays([data, array.field("shape")], ["data", "shape"])
@@ -111,10 +119,13 @@ def _pack(array: pa.Array, field: Field) -> pa.Array:
 def _unpack(array: pa.Array, field: Field) -> pa.Array:
     target, element = arrow_type(field), field.dtype.as_numpy()
     is_ragged = pa.types.is_struct(target)
-    data, bounds = binary_parts(array.field("data") if is_ragged else array)
-    values, bounds = pa.array(data.view(element)), bounds // element.itemsize
+    data, bounds = buffers.binary_parts(array.field("data") if is_ragged else array)
+    values, bounds = buffers.from_numpy(data.view(element)), bounds // element.itemsize
     if is_ragged:
-        parts = [pa.ListArray.from_arrays(bounds, values), array.field("shape")]
+        parts = [
+            pa.ListArray.from_arrays(buffers.offsets(bounds[1:]), values),
+            array.field("shape"),
+        ]
         return pa.StructArray.from_arrays(parts, fields=list(target))
     size = target.storage_type.list_size
     if (np.diff(bounds) != size).any():

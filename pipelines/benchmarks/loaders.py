@@ -139,7 +139,11 @@ def tfdata(job, root, workers):
 
     if job == "augment":
         raise Unsupported
-    columns = small_images() if job == "cifar" else tuple(map(list, zip(*labelled_files(root))))
+    columns = (
+        small_images()
+        if job == "cifar"
+        else tuple(map(list, zip(*labelled_files(root), strict=True)))
+    )
     data = tf.data.Dataset.from_tensor_slices(columns)
     if job != "eval":
         data = data.shuffle(len(columns[1]))
@@ -191,7 +195,7 @@ def ffcv(job, root, workers):
     scratch = tempfile.TemporaryDirectory()
     path = f"{scratch.name}/data.beton"
     if job == "cifar":
-        data, field = list(zip(*small_images())), RGBImageField()
+        data, field = list(zip(*small_images(), strict=True)), RGBImageField()
         ops = [decoders.SimpleRGBImageDecoder(), t.RandomTranslate(4), t.RandomHorizontalFlip()]
     else:
         data, field = tv.datasets.ImageFolder(root), RGBImageField("jpg", 500, jpeg_quality=90)

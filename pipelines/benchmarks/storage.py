@@ -56,17 +56,26 @@ def bare_export(folder, target):
 
 
 def bare_batches(path, shuffle):
-    """Shuffled, it permutes the groups and the rows in each: a far weaker shuffle than ours."""
-    rng = np.random.default_rng(0)
+    """Shuffled, it mixes as widely as we do: all rows of IPC, a budget's worth of Parquet."""
     if path.endswith(".parquet"):
         file = pq.ParquetFile(path, pre_buffer=False)
         count, read = file.num_row_groups, lambda group: file.read_row_group(group).to_batches()[0]
+        window = ds.config.get_shuffle_bytes() // GROUP_BYTES
     else:
         file = pa.ipc.open_file(pa.memory_map(path))
-        count, read = file.num_record_batches, file.get_batch
-    for group in rng.permutation(count) if shuffle else range(count):
-        batch = read(group)
-        yield batch.take(rng.permutation(len(batch))) if shuffle else batch
+        window = count = file.num_record_batches
+        read = file.get_batch
+    if not shuffle:
+        yield from map(read, range(count))
+        return
+    rng = np.random.default_rng(0)
+    order = rng.permutation(count)
+    for start in range(0, count, window):
+        groups = map(read, order[start : start + window])
+        rows = [(group, row) for group in groups for row in range(len(group))]
+        for some in np.array_split(rng.permutation(len(rows)), len(rows) // 64 + 1):
+            yield pa.concat_batches([rows[i][0].slice(rows[i][1], 1) for i in some])
+        del rows
 
 
 def touch(batches):
