@@ -7,22 +7,24 @@ form until arrays are needed, so that rows can pass through, or be written once,
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from minddata.core import memory
-from minddata.core.dtype import dtype_of
+from minddata.core.dtype import DataType, dtype_of
 from minddata.core.schema import Field, common_shape
-from minddata.core.typing import Array
+from minddata.core.typing import Array, Shape
 
 Plain: TypeAlias = Array | list[Array]
 Index: TypeAlias = slice | Array
 
 
-class Lazy(ABC):
+class Lazy:
+    """Not an ABC, whose `isinstance` would cost more than many a small op."""
+
     is_computed: ClassVar[bool] = True
     """False if `load` is real work, which belongs on a worker."""
 
@@ -108,17 +110,26 @@ def concat(parts: Sequence[Column]) -> Column:
     return [row for part in values for row in rows(part)]
 
 
-def describe(column: Plain) -> Field:
+Form: TypeAlias = tuple[DataType, Shape]
+
+
+def form(column: Plain) -> Form:
     """The dtype and shape of the rows, which must agree in dtype and rank."""
     if isinstance(column, np.ndarray):
-        return Field(dtype_of(column), column.shape[1:])
+        return dtype_of(column), column.shape[1:]
+    if len(column) == 1:
+        return dtype_of(column[0]), column[0].shape
     dtypes = {dtype_of(row) for row in {row.dtype: row for row in column}.values()}
     shape = common_shape(row.shape for row in column)
     if len(dtypes) > 1:
         raise ValueError(f"rows differ in dtype: {', '.join(sorted(map(str, dtypes)))}")
     if shape is None:
         raise ValueError(f"rows differ in rank: {sorted({row.ndim for row in column})}")
-    return Field(dtypes.pop(), shape)
+    return dtypes.pop(), shape
+
+
+def describe(column: Plain) -> Field:
+    return Field(*form(column))
 
 
 def nbytes(column: Column) -> int:

@@ -170,7 +170,7 @@ class DataType:
         return self._code == (other._code if isinstance(other, DataType) else _comparable(other))
 
     def __hash__(self) -> int:
-        return hash(self.name)
+        return hash(_TABLE[self._code].name)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a DataType is neither true nor false; compare it with another")
@@ -215,11 +215,12 @@ UINT8 = DataType("uint8")
 FLOAT32 = DataType("float32")
 STRING = DataType("string")
 BYTES = DataType("bytes")
+_NUMBER_TYPES = {row.numpy: DataType(row.name) for row in _TABLE[1:]}
 
 
 def dtype_of(array: Array) -> DataType:
     """Like `DataType.from_numpy`, and sees text in arrays of Python objects."""
     if array.dtype.kind != "O":
-        return DataType(array.dtype)
+        return _NUMBER_TYPES[array.dtype] if array.dtype in _NUMBER_TYPES else DataType(array.dtype)
     first = array.flat[0] if array.size else ""
     return STRING if isinstance(first, str) else BYTES if isinstance(first, bytes) else UNKNOWN

@@ -41,16 +41,18 @@ class FusedStep(PlainStep):
         if len(columns) > 1 or (isinstance(columns[0], Pictures) and self._geometric):
             return super()._apply(columns, keys)
         values = column.load(columns[0])
-        field = column.describe(values)
-        self._check((field,), 0, None)
-        assert field.shape is not None
+        dtype, shape = form = column.form(values)
+        self._check((form,), 0, None)
         if self._decoder:
             pictures = [self._decoder.picture(row) for row in column.rows(values)]
             sizes = Sizes.of([(picture.height, picture.width) for picture in pictures])
             return [self._fuse(lambda row: pictures[row].pixels(), sizes, (0, 0, 3), keys)]
-        if field.dtype == UINT8 and self._gains_from_lookup(values, field.shape):
+        if dtype == UINT8 and self._gains_from_lookup(values, shape):
             return [self._fuse(values, sizes_of(values), values[0].shape, keys)]
-        return super()._apply([values], keys)
+        result: list[Column] = [values]
+        for op, number in self.ops:
+            result = op.apply(result, Draws(keys, number))
+        return result
 
     def _gains_from_lookup(self, values: Plain, shape: Shape) -> bool:
         channels = 1 if len(shape) == 2 else shape[-1] if len(shape) > 2 else None

@@ -138,9 +138,11 @@ class Geometric(Op):
 
 
 def sizes_of(images: column.Plain) -> Sizes:
-    axis = height_axis(images[0].ndim)
-    samples = images[:1] if isinstance(images, np.ndarray) else images
-    return Sizes.of([image.shape[axis : axis + 2] for image in samples])
+    first = images[0].shape
+    axis = height_axis(len(first))
+    if isinstance(images, np.ndarray) or len(images) == 1:
+        return Sizes(first[axis], first[axis + 1])
+    return Sizes.of([image.shape[axis : axis + 2] for image in images])
 
 
 def check_numbers(field: Field) -> None:

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minddata.core import column
-from minddata.core.column import Column, Index, Lazy, Plain
-from minddata.core.schema import Field
+from minddata.core.column import Column, Form, Index, Lazy, Plain
 from minddata.core.values import as_array, borrowed, for_user
 
 if TYPE_CHECKING:
@@ -31,14 +30,15 @@ class Pictures(Lazy):
     def load(self) -> Plain:
         return [as_array(image) for image in self.images]
 
-    def describe(self) -> Field:
-        """As `column.describe` of the arrays, without making them."""
+    def form(self) -> Form:
+        """As `column.form` of the arrays, without making them."""
         one_pixel = [as_array(image.crop((0, 0, 1, 1))) for image in self.images]
-        shapes = [
-            np.broadcast_to(pixel, (image.height, image.width, *pixel.shape[2:]))
-            for image, pixel in zip(self.images, one_pixel, strict=True)
-        ]
-        return column.describe(shapes)
+        return column.form(
+            [
+                np.broadcast_to(pixel, (image.height, image.width, *pixel.shape[2:]))
+                for image, pixel in zip(self.images, one_pixel, strict=True)
+            ]
+        )
 
     def select(self, index: Index) -> Column:
         return Pictures([self.images[i] for i in np.arange(len(self))[index]])

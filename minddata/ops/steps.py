@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from minddata.core import column
-from minddata.core.column import Column
+from minddata.core.column import Column, Form
 from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array
@@ -69,19 +69,17 @@ class PlainStep(Step):
     def _check_rows(self, columns: Sequence[Column], position: int) -> None:
         """The checks that the plan could not make, since it did not know dtypes or sizes."""
         if len(columns) == 1:
-            self._check((_describe(columns[0]),), position, position + 1)
+            self._check((_form(columns[0]),), position, position + 1)
             return
         for row in range(len(columns[0])):
-            fields = (_describe(column.select(c, slice(row, row + 1))) for c in columns)
-            self._check(tuple(fields), position, position + 1)
+            forms = (_form(column.select(c, slice(row, row + 1))) for c in columns)
+            self._check(tuple(forms), position, position + 1)
 
-    def _infer(self, fields: Sequence[Field], start: int, stop: int | None) -> Sequence[Field]:
+    def _infer(self, forms: Sequence[Form], start: int, stop: int | None) -> None:
+        fields = [Field(*form) for form in forms]
         for op, _ in self.ops[start:stop]:
             fields = infer_named(op, fields)
-        return fields
 
 
-def _describe(values: Column) -> Field:
-    return (
-        values.describe() if isinstance(values, Pictures) else column.describe(column.load(values))
-    )
+def _form(values: Column) -> Form:
+    return values.form() if isinstance(values, Pictures) else column.form(column.load(values))

@@ -37,11 +37,12 @@ class Rescale(Pointwise):
         return Field(FLOAT32, field.shape, field.layout)
 
     def compute(self, value: Array) -> Array:
-        # One rounding, as in the fused multiply-add that MindSpore gets from OpenCV.
-        result = value.astype(np.float64)
-        result *= float(np.float32(self.rescale))
+        # Through float64 there is one rounding, which gives MindSpore's bits. For float32 input
+        # that is not worth five times the cost.
+        working = np.float32 if value.dtype == np.float32 else np.float64
+        result = np.asarray(np.multiply(value, float(np.float32(self.rescale)), dtype=working))
         result += float(np.float32(self.shift))
-        return result.astype(np.float32)
+        return result.astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True)
