@@ -126,7 +126,7 @@ def _add_noise(label, rng):
 
 
 def _edit_in_place(image):
-    image = np.array(image, copy=None if isinstance(image, np.ndarray) else True)
+    image = image if isinstance(image, np.ndarray) else np.array(image)
     image[0] = 1
     return vision.RandomHorizontalFlip()(image) if image.shape[-1] <= 4 else image
 

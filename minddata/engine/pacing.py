@@ -2,8 +2,8 @@
 
 import math
 
-MORSEL_SECONDS = 0.02
-MORSEL_BYTES = 8 << 20
+MORSEL_SECONDS = 0.04
+JOB_BYTES = 8 << 20
 PREFETCH_BYTES = 128 << 20
 PREFETCH_BYTES_PER_WORKER = 16 << 20
 FIRST_MORSEL_ROWS = 4
@@ -26,7 +26,9 @@ class Pacing:
 
     @property
     def items_per_job(self) -> int:
-        return max(1, self.morsel_rows // self._rows_per_item)
+        """A job is a morsel of several items, or one item that may take several morsels."""
+        fitting = int(JOB_BYTES / max(self._item_bytes or 1, 1))
+        return max(1, min(self.morsel_rows // self._rows_per_item, fitting))
 
     def has_room(self, jobs: int, items: int) -> bool:
         """Whether another job may join the `jobs` that hold `items` undelivered items."""
@@ -41,8 +43,5 @@ class Pacing:
         rows = items * self._rows_per_item
         # Sizes fall back slowly, so that a few small rows do not open the gates.
         self._item_bytes = max(size / items, (self._item_bytes or 0) * 0.75)
-        fitting = min(
-            MORSEL_SECONDS * rows / max(seconds, 1e-9),
-            MORSEL_BYTES * self._rows_per_item / max(self._item_bytes, 1),
-        )
+        fitting = MORSEL_SECONDS * rows / max(seconds, 1e-9)
         self.morsel_rows = min(math.ceil(fitting), self.morsel_rows * _MAX_GROWTH, self._max_rows)

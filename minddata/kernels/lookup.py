@@ -7,6 +7,8 @@ import numpy as np
 from minddata.core.typing import Array
 from minddata.kernels.jit import inlined, kernel
 
+_CACHE_LINE = 64
+
 
 def lookup(
     images: Array, ys: Array, xs: Array, fill: Array, table: Array, planar: bool, out: Array
@@ -35,7 +37,7 @@ def lookup(
 @kernel
 def _lookup(
     pixels: Array, ys: Array, xs: Array, fill: Array, table: Array, planar: bool, out: Array
-) -> None:
+) -> int:
     # Indices are unsigned, which spares numba's test for negative ones. A negative coordinate
     # becomes a huge one, so a single comparison finds padding and keeps reads inside the image.
     u = np.uint64
@@ -43,6 +45,7 @@ def _lookup(
     height, width = u(pixels.shape[1]), u(pixels.shape[2]) // channels
     plane = out_height * out_width
     pixel_step, channel_step = (u(1), plane) if planar else (channels, u(1))
+    touched = 0
     for n in range(len(pixels)):
         columns = xs[n]
         for y in range(out_height):
@@ -50,6 +53,9 @@ def _lookup(
             inside = u(ys[n, y]) < height
             line = pixels[n, ys[n, y] if inside else 0]
             limit = width if inside else u(0)
+            # Mirrored reads defeat the processor's prefetcher; a forward touch keeps it going.
+            for byte in range(0, len(line), _CACHE_LINE):
+                touched += line[byte]
             if channels == 3:
                 reds, greens, blues = (
                     out[at:],
@@ -66,6 +72,7 @@ def _lookup(
                     column = u(columns[x])
                     value = line[column * channels + u(c)] if column < limit else fill[c]
                     out[at + u(x) * pixel_step + u(c) * channel_step] = table[c, value]
+    return touched
 
 
 @inlined

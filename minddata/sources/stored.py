@@ -24,7 +24,7 @@ from minddata.storage.ipc import IpcFile
 from minddata.storage.parquet import ParquetFile
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-_RELEASE_AFTER_GROUPS = 100
+_RELEASE_AFTER_GROUPS = 64
 
 
 class _StoredDataset(SourceDataset):
