@@ -13,6 +13,7 @@ from itertools import count
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+THREAD_NAME = "minddata"
 _STOP_SECONDS = 0.5
 
 
@@ -95,7 +96,7 @@ class Pool:
                 heapq.heappush(self._ready, (task.age, task))
                 self._has_work.notify()
         if len(self._threads) < self.size:
-            thread = threading.Thread(target=self._serve, name="minddata", daemon=True)
+            thread = threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True)
             thread.start()
             self._threads.append(thread)
         return task

@@ -50,6 +50,8 @@ class Op(Transform):
     """One step. Subclass one of its kinds, since fusion goes by kind."""
 
     is_random: ClassVar[bool] = False
+    keeps_column_count: ClassVar[bool] = True
+    """Whether it always gives as many columns as it takes."""
 
     def parts(self) -> Sequence[Op]:
         return (self,)

@@ -16,7 +16,7 @@ from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.core.values import as_array, for_user
-from minddata.ops.base import Op, Transform
+from minddata.ops.base import Op, Transform, infer_named
 from minddata.ops.pictures import Pictures, is_picture, to_user
 from minddata.ops.row_key import row_key
 from minddata.ops.steps import Numbered, Step
@@ -28,6 +28,7 @@ class Function(Op):
 
     function: Callable[..., Any]
     is_random: ClassVar[bool] = True
+    keeps_column_count: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -131,3 +132,15 @@ def as_ops(name: str, operations: object) -> tuple[Op, ...]:
         else:
             raise TypeError(f"{name} must be transforms or functions, not {item!r}")
     return tuple(ops)
+
+
+def infer_chain(ops: Sequence[Op], fields: Sequence[Field], outputs: int) -> Sequence[Field]:
+    """What a chain gives. Only `outputs` can tell how many columns a function returns."""
+    first = next((i for i, op in enumerate(ops) if isinstance(op, Function)), len(ops))
+    for op in ops[: first + 1]:
+        fields = infer_named(op, fields)
+    if first < len(ops):
+        fields = [Field()] * outputs
+        for op in ops[max(i for i, op in enumerate(ops) if not op.keeps_column_count) + 1 :]:
+            fields = infer_named(op, fields)
+    return fields

@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from minddata.core.schema import Field, RowSchema
-from minddata.ops.base import infer_named
-from minddata.ops.function import Function
+from minddata.ops.function import Function, infer_chain
 from minddata.ops.fusion import fuse
 from minddata.ops.steps import Numbered, Step
 from minddata.order.sampling import Sampling
@@ -101,13 +100,7 @@ class Map(Unary):
 
     def _schema(self) -> RowSchema:
         fields: Sequence[Field] = list(self.child.schema.select(self.inputs).values())
-        last = max(
-            (i for i, (op, _) in enumerate(self.ops) if isinstance(op, Function)), default=-1
-        )
-        for position, (op, _) in enumerate(self.ops):
-            fields = infer_named(op, fields)
-            if isinstance(op, Function):  # nobody knows how many columns it returns
-                fields = [Field()] * (len(self.outputs) if position == last else 1)
+        fields = infer_chain([op for op, _ in self.ops], fields, len(self.outputs))
         if len(fields) != len(self.outputs):
             raise ValueError(f"the operations give {len(fields)} columns, not {list(self.outputs)}")
         produced = list(zip(self.outputs, fields, strict=True))
