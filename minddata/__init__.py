@@ -2,27 +2,60 @@
 
 from minddata import config, transforms, vision
 from minddata.core.dtype import DataType
-from minddata.core.errors import DecodeError, PipelineError, ReadError
+from minddata.core.errors import DecodeError, PipelineError, ReadError, ResumeError
 from minddata.core.layout import Layout
 from minddata.core.tensor import Tensor
-from minddata.dataset.dataset import Dataset
+from minddata.dataset.cache import DatasetCache
+from minddata.dataset.dataset import Dataset, zip
+from minddata.dataset.samplers import (
+    DistributedSampler,
+    PKSampler,
+    RandomSampler,
+    Sampler,
+    SequentialSampler,
+    SubsetRandomSampler,
+    SubsetSampler,
+    WeightedRandomSampler,
+)
+from minddata.order.sampling import Shuffle
+from minddata.plan.batches import BatchInfo
+from minddata.sources.fake_images import FakeImageDataset
+from minddata.sources.generator import GeneratorDataset
 from minddata.sources.image_folder import ImageFolderDataset
-from minddata.sources.numpy_slices import NumpySlicesDataset
+from minddata.sources.numpy_slices import NumpySlicesDataset, PaddedDataset
+from minddata.sources.schema import Schema
 from minddata.sources.stored import ArrowDataset, ParquetDataset
 
 __all__ = [
     "ArrowDataset",
+    "BatchInfo",
     "DataType",
     "Dataset",
+    "DatasetCache",
     "DecodeError",
+    "DistributedSampler",
+    "FakeImageDataset",
+    "GeneratorDataset",
     "ImageFolderDataset",
     "Layout",
     "NumpySlicesDataset",
+    "PKSampler",
+    "PaddedDataset",
     "ParquetDataset",
     "PipelineError",
+    "RandomSampler",
     "ReadError",
+    "ResumeError",
+    "Sampler",
+    "Schema",
+    "SequentialSampler",
+    "Shuffle",
+    "SubsetRandomSampler",
+    "SubsetSampler",
     "Tensor",
+    "WeightedRandomSampler",
     "config",
     "transforms",
     "vision",
+    "zip",
 ]

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from minddata.core import check
+from minddata.core.settings import ErrorSamplesMode as ErrorSamplesMode
 from minddata.core.settings import settings
 
 _MAX_SEED = 2**32 - 1
@@ -63,3 +64,22 @@ def set_shuffle_bytes(size: int) -> None:
 
 def get_shuffle_bytes() -> int:
     return settings.shuffle_bytes
+
+
+def set_error_samples_mode(error_samples_mode: ErrorSamplesMode) -> None:
+    """Raise on a bad row (RETURN), put the next good one in its place (REPLACE), or SKIP it."""
+    settings.error_mode = check.member("error_samples_mode", error_samples_mode, ErrorSamplesMode)
+
+
+def get_error_samples_mode() -> ErrorSamplesMode:
+    return settings.error_mode
+
+
+def set_enable_shared_mem(enable: bool) -> None:
+    """Nothing to tune: worker processes use unnamed shared memory, which needs no /dev/shm."""
+    check.flag("enable", enable)
+
+
+def set_numa_enable(numa_enable: bool) -> None:
+    """Nothing to tune: threads run wherever the process's CPU affinity allows."""
+    check.flag("numa_enable", numa_enable)

@@ -54,6 +54,8 @@ class ArrowColumn(Lazy):
 
     @classmethod
     def join(cls, parts: Sequence[ArrowColumn]) -> Column:
+        if any(part.chunks[0].type != parts[0].chunks[0].type for part in parts):
+            return column.concat([part.load() for part in parts])
         return cls(*(chunk for part in parts for chunk in part.chunks))
 
 
@@ -107,6 +109,8 @@ def to_arrow(values: Column, field: Field) -> ArrowColumn:
 
 def _from_plain(plain: Plain, field: Field, target: pa.DataType) -> pa.Array:
     found = column.describe(plain)
+    if found.dtype == UNKNOWN:
+        raise TypeError("a dict has no Arrow form; map it to one column for each entry")
     assert found.shape is not None and field.shape is not None
     same_dtype = found.dtype == field.dtype or not _flat(plain).size
     if not same_dtype or len(found.shape) != len(field.shape):

@@ -42,7 +42,14 @@ class Batched(Lazy):
         values, bounds = column.load(self.rows), self.bounds.tolist()
         if isinstance(values, np.ndarray) and len({b - a for a, b in pairwise(bounds)}) == 1:
             return values.reshape(len(self), bounds[1], *values.shape[1:])
-        return [_stack(values[start:stop]) for start, stop in pairwise(bounds)]
+        return [stack(values[start:stop]) for start, stop in pairwise(bounds)]
+
+    def shared(self) -> Column:
+        return Batched(column.shared(self.rows), self.bounds)
+
+    def split(self) -> list[Column]:
+        """The rows of each batch."""
+        return [column.select(self.rows, slice(*each)) for each in pairwise(self.bounds.tolist())]
 
     def select(self, index: Index) -> Column:
         if isinstance(index, slice):
@@ -57,7 +64,7 @@ class Batched(Lazy):
         return cls(column.concat([part.rows for part in parts]), np.cumsum(sizes))
 
 
-def _stack(values: Plain) -> Array:
+def stack(values: Plain) -> Array:
     if isinstance(values, np.ndarray):
         return values
     first = values[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -30,6 +31,8 @@ class Block:
     ids: Array
     origin: Origin
     error: PipelineError | None = None
+    is_fatal: bool = False
+    """Whether the error rules out skipping the row and going on."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -39,11 +42,19 @@ class Block:
         return sum(map(column.nbytes, self.columns.values()))
 
     def with_columns(self, columns: Mapping[str, Column]) -> Block:
-        return Block(columns, self.keys, self.ids, self.origin, self.error)
+        return Block(columns, self.keys, self.ids, self.origin, self.error, self.is_fatal)
+
+    def without(self, name: str) -> Block:
+        return self.with_columns({key: each for key, each in self.columns.items() if key != name})
+
+    def shared(self) -> Block:
+        return self.with_columns({name: column.shared(c) for name, c in self.columns.items()})
 
     def select(self, index: Index) -> Block:
         columns = {name: column.select(values, index) for name, values in self.columns.items()}
-        return Block(columns, self.keys[index], self.ids[index], self.origin, self.error)
+        return Block(
+            columns, self.keys[index], self.ids[index], self.origin, self.error, self.is_fatal
+        )
 
     def cut(self, failure: RowError, names: Sequence[str] = ()) -> Block:
         """The rows before `failure`, which happened in the columns `names`."""
@@ -52,7 +63,9 @@ class Block:
             where += f", column{'s' * (len(names) > 1)} {', '.join(map(repr, names))}"
         if failure.by:
             where += f", in {failure.by}"
-        return replace(self.select(slice(failure.row)), error=located(failure.error, where))
+        return replace(
+            self.select(slice(failure.row)), error=located(failure.error, where), is_fatal=False
+        )
 
     def convert(self, function: Callable[[Column], Column], names: Sequence[str]) -> Block:
         """`function` applied to each named column; a row on which it fails cuts the block."""
@@ -92,7 +105,16 @@ def concat(blocks: Sequence[Block], joined: Mapping[str, Column] | None = None) 
     }
     keys = np.concatenate([block.keys for block in blocks])
     ids = np.concatenate([block.ids for block in blocks])
-    return Block(columns, keys, ids, last.origin, last.error)
+    origin = last.origin
+    if any(block.origin != origin for block in blocks):
+        origins = [block.origin for block in blocks]
+        owners = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
+        origin, ids = partial(_origin_among, origins, owners, ids), np.arange(len(ids))
+    return Block(columns, keys, ids, origin, last.error, last.is_fatal)
+
+
+def _origin_among(origins: Sequence[Origin], owners: Array, ids: Array, row: int) -> str:
+    return origins[int(owners[row])](ids.item(row))
 
 
 def interleave(places: Sequence[Array], *parts: Block) -> Block:
@@ -100,7 +122,7 @@ def interleave(places: Sequence[Array], *parts: Block) -> Block:
     failures = [(at[len(part)], part) for at, part in zip(places, parts, strict=True) if part.error]
     stop, failed = min(failures, key=lambda failure: failure[0], default=(np.inf, parts[0]))
     found = np.concatenate([at[: len(part)] for at, part in zip(places, parts, strict=True)])
-    whole = replace(concat(parts), error=failed.error)
+    whole = replace(concat(parts), error=failed.error, is_fatal=failed.is_fatal)
     if not failures and (np.diff(found) > 0).all():
         return whole
     return whole.select(np.argsort(found)[: np.count_nonzero(found < stop)])

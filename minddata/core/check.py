@@ -1,12 +1,14 @@
 """Checks of users' arguments. Each returns the value in its normal form."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+
+from minddata.core.dtype import BYTES, UNKNOWN, DataType
 
 E = TypeVar("E", bound=Enum)
 
@@ -75,6 +77,35 @@ def interval(name: str, value: object, low: float = -math.inf) -> tuple[float, f
     if start > stop:
         raise ValueError(f"{name} must be (min, max), not {value!r}")
     return start, stop
+
+
+def partial_shape(name: str, value: object) -> tuple[int | None, ...]:
+    return tuple(None if size is None else integer(name, size, 0) for size in items(name, value))
+
+
+def scalar(name: str, value: object) -> None:
+    if not isinstance(value, str | bytes | Real | np.bool_):
+        raise TypeError(f"{name} must be a number, string or bytes, not {value!r}")
+
+
+def fits(name: str, value: object, dtype: DataType) -> None:
+    """Whether a scalar can be an element of that type. None always can."""
+    kind = (Real, np.bool_) if dtype.is_numeric() else bytes if dtype == BYTES else str
+    if value is not None and dtype != UNKNOWN and not isinstance(value, kind):
+        raise TypeError(f"{name} {value!r} does not fit a column of {dtype}")
+
+
+def number_type(name: str, value: object) -> DataType:
+    dtype = DataType.require(name, value)
+    if not dtype.is_numeric():
+        raise ValueError(f"{name} must be a number type or bool, not {dtype}")
+    return dtype
+
+
+def function(name: str, value: object) -> Callable[..., Any]:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function, not {value!r}")
+    return value
 
 
 def member(name: str, value: object, enum: type[E]) -> E:

@@ -17,6 +17,7 @@ from minddata.core import memory
 from minddata.core.dtype import DataType, dtype_of
 from minddata.core.schema import Field, common_shape
 from minddata.core.typing import Array, Shape
+from minddata.core.values import borrowed, size_of
 
 Plain: TypeAlias = Array | list[Array]
 Index: TypeAlias = slice | Array
@@ -40,6 +41,9 @@ class Lazy:
 
     def select(self, index: Index) -> Column:
         return select(self.load(), index)
+
+    def shared(self) -> Column:
+        return self if self.is_computed else shared(self.load())
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Column:
@@ -78,6 +82,13 @@ def load(column: Column) -> Plain:
 
 def computed(column: Column) -> Column:
     return column.load() if isinstance(column, Lazy) and not column.is_computed else column
+
+
+def shared(column: Column) -> Column:
+    """`column`, made safe to hand out more than once."""
+    if isinstance(column, Lazy):
+        return column.shared()
+    return borrowed(column) if isinstance(column, np.ndarray) else list(map(borrowed, column))
 
 
 def rows(column: Column) -> list[Array]:
@@ -136,7 +147,7 @@ def nbytes(column: Column) -> int:
     if isinstance(column, list):
         return sum(map(nbytes, column))
     if isinstance(column, np.ndarray) and column.dtype.kind == "O":
-        return column.nbytes + sum(map(len, column.flat))
+        return column.nbytes + sum(map(size_of, column.flat))
     return column.nbytes
 
 
@@ -144,19 +155,27 @@ class RowError(Exception):
     """Work on a run of rows stopped at `row`. `done` has the results of the rows before it."""
 
     def __init__(self, row: int, done: list[Column], error: BaseException, by: str = "") -> None:
+        super().__init__(row, done, error, by)
         self.row, self.done, self.error, self.by = row, done, error, by
 
 
 def all_or_each(work: Callable[[slice], list[Column]], count: int, by: str = "") -> list[Column]:
     """`work` on all rows at once or, if that fails, on each alone, to find the first bad one.
 
-    `work` must be free of side effects. Raises only RowError.
+    `work` must be free of side effects, unless it raises RowError itself. Raises only RowError.
     """
     try:
         return work(slice(None))
+    except RowError:
+        raise
     except Exception as error:
         if count == 1:
             raise RowError(0, [], error, by) from error
+    return each(work, count, by)
+
+
+def each(work: Callable[[slice], list[Column]], count: int, by: str = "") -> list[Column]:
+    """`work` on one row after the other. Raises only RowError."""
     results: list[list[Column]] = []
 
     def joined() -> list[Column]:

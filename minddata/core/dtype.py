@@ -215,12 +215,12 @@ UINT8 = DataType("uint8")
 FLOAT32 = DataType("float32")
 STRING = DataType("string")
 BYTES = DataType("bytes")
-_NUMBER_TYPES = {row.numpy: DataType(row.name) for row in _TABLE[1:]}
+NUMBER_TYPES = {row.numpy: DataType(row.name) for row in _TABLE[1:] if row.numpy.itemsize}
 
 
 def dtype_of(array: Array) -> DataType:
     """Like `DataType.from_numpy`, and sees text in arrays of Python objects."""
     if array.dtype.kind != "O":
-        return _NUMBER_TYPES[array.dtype] if array.dtype in _NUMBER_TYPES else DataType(array.dtype)
+        return NUMBER_TYPES[array.dtype] if array.dtype in NUMBER_TYPES else DataType(array.dtype)
     first = array.flat[0] if array.size else ""
     return STRING if isinstance(first, str) else BYTES if isinstance(first, bytes) else UNKNOWN

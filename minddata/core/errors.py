@@ -13,6 +13,10 @@ class ReadError(PipelineError):
     """A file that is missing, damaged, unfinished or of an unknown version."""
 
 
+class ResumeError(ValueError):
+    """An iterator state that would not give the same rows here."""
+
+
 def located(error: BaseException, where: str) -> PipelineError:
     """`error`, as a PipelineError that starts with the place where it happened."""
     if isinstance(error, PipelineError):

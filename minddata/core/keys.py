@@ -40,18 +40,30 @@ def unit_interval(keys: Array) -> Array:
 
 @dataclass(frozen=True)
 class PassKeys:
-    """The randomness of one pass over a plan."""
+    """Everything that sets one pass over a plan apart from another."""
 
     own: int
+    """Orders unsharded sources and `shuffle`."""
     shared: int
-    """The same on all ranks: it orders sharded sources."""
+    """The same on all ranks: it orders whatever is sharded."""
+    rows: int
+    """Gives the rows their keys."""
+    epoch: int
+    consumed: int = 0
+    """Rows of the global order that were used up before a resume on another number of ranks."""
 
     @classmethod
-    def of(cls, seed: int, shard_seed: int, epoch: int) -> PassKeys:
-        return cls(derive(0, seed, epoch), derive(0, shard_seed, epoch))
+    def of(cls, seed: int, shard_seed: int, epoch: int, consumed: int = 0) -> PassKeys:
+        own = derive(0, seed, epoch)
+        return cls(own, derive(0, shard_seed, epoch), derive(own, 0), epoch, consumed)
 
     def derive(self, *labels: int) -> PassKeys:
-        return PassKeys(derive(self.own, *labels), derive(self.shared, *labels))
+        own, shared, rows = (derive(key, *labels) for key in (self.own, self.shared, self.rows))
+        return PassKeys(own, shared, rows, self.epoch)
+
+    def ordered_by(self, key: int) -> PassKeys:
+        """The same rows' keys, with every shuffle taken from `key`."""
+        return PassKeys(key, key, self.rows, self.epoch)
 
 
 class Draws:

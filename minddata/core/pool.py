@@ -8,7 +8,9 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import Any, Generic, TypeVar
 
@@ -24,15 +26,20 @@ class Task(Generic[T]):
         "done",
         "error",
         "inputs",
+        "is_awaited",
         "missing",
         "seconds",
+        "stage",
         "value",
         "work",
     )
     value: T
 
-    def __init__(self, age: int, work: Callable[..., T], inputs: Sequence[Task[Any]]) -> None:
-        self.age, self.inputs = age, inputs
+    def __init__(
+        self, age: int, stage: str, work: Callable[..., T], inputs: Sequence[Task[Any]]
+    ) -> None:
+        self.age, self.stage, self.inputs = age, stage, inputs
+        self.is_awaited = False
         self.work: Callable[..., T] | None = work
         self.dependents: list[Task[Any]] = []
         self.missing = 0
@@ -46,7 +53,8 @@ class Task(Generic[T]):
             raise self.error
         return self.value
 
-    def run(self) -> None:
+    def run(self) -> float:
+        """Returns the time that this task alone took."""
         work, inputs, self.work, self.inputs = self.work, self.inputs, None, ()
         assert work is not None
         start = time.perf_counter()
@@ -54,10 +62,11 @@ class Task(Generic[T]):
             self.value = work(*[task.result() for task in inputs])
         except BaseException as error:
             self.error = error
-        self.seconds = time.perf_counter() - start
+        self.seconds = own = time.perf_counter() - start
         for task in inputs:
             # Moved, not copied, so that a shared input counts once.
             self.seconds, task.seconds = self.seconds + task.seconds, 0.0
+        return own
 
 
 class Pool:
@@ -70,11 +79,12 @@ class Pool:
         self._ready: list[tuple[int, Task[Any]]] = []
         self._threads: list[threading.Thread] = []
         self._closed = False
-        self._awaited: Task[Any] | None = None
+        self._started = 0
+        self.seconds_by_stage: dict[str, float] = defaultdict(float)
         # Reentrant, because the garbage collector may close a pool on one of its own threads.
         self._lock = threading.RLock()
         self._has_work = threading.Condition(self._lock)
-        self._has_result = threading.Condition(self._lock)
+        self._changed = threading.Condition(self._lock)
         _pools.add(self)
 
     @property
@@ -83,10 +93,14 @@ class Pool:
         return not self._closed and self._pid == os.getpid()
 
     def submit(
-        self, work: Callable[..., T], *inputs: Task[Any], after: Iterable[Task[Any]] = ()
+        self,
+        stage: str,
+        work: Callable[..., T],
+        *inputs: Task[Any],
+        after: Iterable[Task[Any]] = (),
     ) -> Task[T]:
         """Schedule `work` on the results of `inputs`, once they and `after` are done."""
-        task = Task(next(self._ages), work, inputs)
+        task = Task(next(self._ages), stage, work, inputs)
         with self._lock:
             for earlier in (*inputs, *after):
                 if not earlier.done:
@@ -95,22 +109,38 @@ class Pool:
             if not task.missing:
                 heapq.heappush(self._ready, (task.age, task))
                 self._has_work.notify()
-        if len(self._threads) < self.size:
-            thread = threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True)
-            thread.start()
-            self._threads.append(thread)
+        if self._started < self.size:
+            self._started += 1
+            self.start_thread(self._serve)
         return task
 
+    def start_thread(self, target: Callable[[], None]) -> None:
+        """A thread that `close` waits for."""
+        thread = threading.Thread(target=target, name=THREAD_NAME, daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
     def wait(self, task: Task[T]) -> T:
-        """The task's result. Only the pool's owner waits, never a task."""
-        with self._lock:
-            self._awaited = task
-            while not task.done:
-                if self._closed:
-                    raise RuntimeError("the iterator was closed")
-                self._has_result.wait()
-            self._awaited = None
+        """The task's result. Only the pool's owners wait, never a task."""
+        task.is_awaited = True
+        self.wait_until(lambda: task.done)
         return task.result()
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        """Whoever makes `condition` true must do so under `changing`."""
+        with self._lock:
+            self._changed.wait_for(lambda: self._closed or condition())
+        self.check_open()
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        with self._lock:
+            yield
+            self._changed.notify_all()
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("the iterator was closed")
 
     def close(self) -> None:
         """Drop the tasks that have not started, and give running ones a moment to end."""
@@ -120,7 +150,7 @@ class Pool:
             self._closed = True
             self._ready.clear()
             self._has_work.notify_all()
-            self._has_result.notify_all()
+            self._changed.notify_all()
         if threading.current_thread() not in self._threads:
             deadline = time.monotonic() + _STOP_SECONDS
             for thread in self._threads:
@@ -128,9 +158,11 @@ class Pool:
 
     def _serve(self) -> None:
         task: Task[Any] | None = None
+        seconds = 0.0
         while True:
             with self._lock:
                 if task is not None:
+                    self.seconds_by_stage[task.stage] += seconds
                     self._release(task)
                     task = None  # an idle thread must not keep a batch alive
                 while not self._ready and not self._closed:
@@ -140,7 +172,7 @@ class Pool:
                 task = heapq.heappop(self._ready)[1]
                 if self._ready:
                     self._has_work.notify()
-            task.run()
+            seconds = task.run()
 
     def _release(self, task: Task[Any]) -> None:
         task.done = True
@@ -149,8 +181,8 @@ class Pool:
             if not dependent.missing:
                 heapq.heappush(self._ready, (dependent.age, dependent))
         task.dependents.clear()
-        if task is self._awaited:
-            self._has_result.notify()
+        if task.is_awaited:
+            self._changed.notify_all()
 
 
 _pools: weakref.WeakSet[Pool] = weakref.WeakSet()

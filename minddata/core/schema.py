@@ -72,6 +72,9 @@ class RowSchema(Mapping[str, Field]):
                 raise ValueError(f"there is no column {name!r}; the columns are {list(self)}")
         return RowSchema((name, self[name]) for name in names)
 
+    def without(self, name: str) -> RowSchema:
+        return RowSchema(item for item in self.items() if item[0] != name)
+
     def __getitem__(self, name: str) -> Field:
         return self._fields[name]
 
@@ -95,4 +98,19 @@ def common_shape(shapes: Iterable[Shape]) -> Shape | None:
         return None
     return tuple(
         sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*distinct, strict=True)
+    )
+
+
+def merged(one: Field, other: Field) -> Field:
+    """What holds for rows of either field."""
+    if one == other and one.foreign_type == other.foreign_type:
+        return one
+    shape = (
+        None if one.shape is None or other.shape is None else common_shape([one.shape, other.shape])
+    )
+    return Field(
+        one.dtype if one.dtype == other.dtype else UNKNOWN,
+        shape,
+        one.layout if one.layout == other.layout else NO_LAYOUT,
+        one.role if one.role == other.role else None,
     )

@@ -5,9 +5,18 @@ import os
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cache
 from itertools import count
 from pathlib import Path
+
+
+class ErrorSamplesMode(IntEnum):
+    """What happens to a row that cannot be read or transformed."""
+
+    RETURN = 0
+    REPLACE = 1
+    SKIP = 2
 
 
 @dataclass
@@ -20,6 +29,8 @@ class Settings:
     workers: int | None = None
     prefetch_size: int = 16
     shuffle_bytes: int = 1 << 30
+    error_mode: ErrorSamplesMode = ErrorSamplesMode.RETURN
+    warned_of_global_random: bool = False
 
     def seed_or_fresh(self) -> int:
         return secrets.randbits(63) if self.seed is None else self.seed

@@ -28,6 +28,8 @@ class Tensor(NDArrayOperatorsMixin):
     def __init__(self, data: Any, dtype: object = None) -> None:
         array = as_array(data)
         if array.dtype.kind == "O":
+            if dtype_of(array) == "unknown":
+                raise TypeError("a tensor holds numbers, booleans, strings or bytes; not a dict")
             array = for_user(array)
         if dtype is not None:
             array = array.astype(DataType.require("dtype", dtype).as_numpy(), copy=False)
@@ -111,6 +113,13 @@ class Tensor(NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         return f"Tensor(shape={self.shape}, dtype={self.dtype}, value={self._array})"
+
+
+def as_tensors(value: Any) -> Any:
+    """A delivered array as a Tensor, and likewise the arrays in a dict."""
+    if isinstance(value, np.ndarray):
+        return Tensor.wrap(value)
+    return {k: as_tensors(v) for k, v in value.items()} if isinstance(value, dict) else value
 
 
 def _unwrapped(value: Any) -> Any:

@@ -1,9 +1,12 @@
 """Users' values to the arrays that the engine holds, and back.
 
 Inside the engine, text is an array of Python objects: numpy's own text types pad every value to
-the longest and drop trailing zero bytes. An array that the engine does not own is read-only.
+the longest and drop trailing zero bytes. A dict is one such object.
+An array that the engine does not own is read-only.
 """
 
+import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,8 @@ def as_array(value: Any) -> Array:
     """`value` in the engine's form, without a copy where possible."""
     if isinstance(value, str | bytes):
         return np.array(value, dtype=object)
+    if isinstance(value, dict):
+        return boxed(_each_entry(value, _copied_entry))
     array = np.asarray(value)
     if array.dtype.kind in "biuf":
         if not array.dtype.isnative:
@@ -26,8 +31,31 @@ def as_array(value: Any) -> Array:
         text = np.array(value, dtype=object)
         if any(all(isinstance(item, kind) for item in text.flat) for kind in (str, bytes)):
             return text
+        if all(isinstance(item, dict) for item in text.flat):
+            return np.reshape([as_array(item).item() for item in text.flat], text.shape)
     what = f"{array.dtype} values" if isinstance(value, np.ndarray) else type(value).__name__
     raise TypeError(f"a tensor holds numbers, booleans, strings or bytes, all alike; not {what}")
+
+
+def boxed(value: object) -> Array:
+    """Any object as a row's value."""
+    box = np.empty((), object)
+    box[()] = value
+    return box
+
+
+def _each_entry(entries: dict[Any, Any], function: Callable[[Any], Any]) -> dict[Any, Any]:
+    return {
+        key: _each_entry(value, function) if isinstance(value, dict) else function(value)
+        for key, value in entries.items()
+    }
+
+
+def _copied_entry(value: Any) -> Any:
+    try:
+        return as_array(value).copy()
+    except (TypeError, ValueError):  # a dict may also carry what no tensor holds
+        return copy.deepcopy(value)
 
 
 def borrowed(array: Array) -> Array:
@@ -37,12 +65,47 @@ def borrowed(array: Array) -> Array:
     return view
 
 
-def for_user(array: Array) -> Array:
-    """A writable, contiguous array that shares nothing with a source."""
-    if array.dtype.kind == "O":
+def for_user(array: Array) -> Any:
+    """A writable, contiguous array that shares nothing with a source, or a dict of those."""
+    if array.dtype.kind != "O":
+        flags = array.flags
+        return array if flags.writeable and flags.c_contiguous else array.copy()
+    first = array.flat[0] if array.size else ""
+    if isinstance(first, str | bytes):
         return _as_numpy_text(array)
-    flags = array.flags
-    return array if flags.writeable and flags.c_contiguous else array.copy()
+    return _by_key(array.tolist()) if isinstance(first, dict) else array.tolist()
+
+
+def _by_key(value: Any) -> Any:
+    """A dict, or nested lists of dicts, as one dict whose entries are stacked."""
+    if isinstance(value, dict):
+        return _each_entry(value, _entry_for_user)
+    items = [_by_key(item) for item in value]
+    return _stacked("a dict", items)
+
+
+def _entry_for_user(value: Any) -> Any:
+    return for_user(borrowed(value)) if isinstance(value, np.ndarray) else copy.deepcopy(value)
+
+
+def _stacked(name: str, items: list[Any]) -> Any:
+    first = items[0]
+    if isinstance(first, dict):
+        if any(not isinstance(item, dict) or item.keys() != first.keys() for item in items):
+            raise ValueError(f"cannot batch {name} whose keys differ from row to row")
+        return {key: _stacked(f"entry {key!r}", [item[key] for item in items]) for key in first}
+    if not all(isinstance(item, np.ndarray) for item in items):
+        return items
+    if any(item.shape != first.shape for item in items):
+        raise ValueError(f"cannot batch {name}, whose shape differs from row to row")
+    return np.stack(items)
+
+
+def size_of(value: Any) -> int:
+    """About how many bytes an element of an object array holds."""
+    if isinstance(value, dict):
+        return sum(map(size_of, value.values()))
+    return len(value) if isinstance(value, str | bytes) else getattr(value, "nbytes", 0)
 
 
 def _as_numpy_text(array: Array) -> Array:

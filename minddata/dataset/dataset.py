@@ -2,211 +2,229 @@
 
 from __future__ import annotations
 
+import builtins
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
-import pyarrow as pa
-
 from minddata.core import check
-from minddata.core.dtype import dtype_of
-from minddata.core.roles import ClassLabel
-from minddata.core.schema import Field, RowSchema, common_shape
-from minddata.dataset.epochs import Epochs
-from minddata.dataset.iterators import DictIterator, TupleIterator
-from minddata.engine.run import Span
-from minddata.export.files import export
-from minddata.export.records import Records
-from minddata.ops.function import Function, as_ops
-from minddata.ops.steps import numbered
-from minddata.plan import nodes
-from minddata.plan.explain import explain
-from minddata.plan.nodes import Node
+from minddata.core.settings import settings
+from minddata.dataset import batches, sampling
+from minddata.dataset.cache import DatasetCache, cached, cached_if_asked
+from minddata.dataset.cautions import warn_of_leaking_split
+from minddata.dataset.maps import add_map, add_note, check_max_rowsize, workers_of
+from minddata.dataset.outputs import Outputs
+from minddata.dataset.samplers import links
+from minddata.plan.batches import BatchInfo
+from minddata.plan.combining import Concat, FlatMap, Zip
+from minddata.plan.nodes import Node, Select
+from minddata.plan.ordering import KEEP, Filter, Repeat, Shuffle, Slice
 
 Names: TypeAlias = str | Sequence[str]
-Operation: TypeAlias = Callable[..., Any]
-_ESTIMATE_ITEMS = 8
+Function: TypeAlias = Callable[..., Any]
+BatchSize: TypeAlias = int | Callable[[BatchInfo], int]
+PadInfo: TypeAlias = Mapping[str, tuple[Sequence[int | None] | None, Any] | None]
 
 
-class Dataset:
-    """A lazy pipeline. Methods return a new dataset, and leave this one as it is."""
-
-    def __init__(self, plan: Node, parent: Dataset | None = None) -> None:
-        self._plan = plan
-        self._epochs: Epochs = Epochs(None if parent is None else parent._epochs)
+class Dataset(Outputs):
+    """A lazy pipeline. Methods return a new dataset; only the sampler methods change this one."""
 
     def _then(self, node: Node) -> Dataset:
-        return Dataset(node, self)
+        return Dataset(node, [self])
 
     def map(
         self,
-        operations: Operation | Sequence[Operation],
+        operations: Function | Sequence[Function],
         input_columns: Names | None = None,
         output_columns: Names | None = None,
         num_parallel_workers: int | None = None,
+        *,
+        python_multiprocessing: bool = False,
+        cache: DatasetCache | None = None,
+        max_rowsize: int | Sequence[int] | None = None,
     ) -> Dataset:
         """Apply transforms and functions to `input_columns`, by default the first column.
 
         With as many outputs as inputs the columns keep their places; otherwise the outputs come
         first. `num_parallel_workers` limits only Python functions: 1 runs them in row order.
         """
-        ops = as_ops("operations", operations)
         inputs = check.names("input_columns", input_columns or list(self.schema)[:1])
         outputs = check.names("output_columns", output_columns or inputs)
-        workers = check.workers(num_parallel_workers)
-        max_calls = workers if any(isinstance(op, Function) for op in ops) else None
-        drawn = sum(op.is_random for node in self._plan.find(nodes.Map) for op, _ in node.ops)
-        return self._then(nodes.Map(self._plan, numbered(ops, drawn), inputs, outputs, max_calls))
+        workers = workers_of(num_parallel_workers, python_multiprocessing)
+        check_max_rowsize(max_rowsize)
+        mapped = add_map(self._plan, operations, inputs, outputs, workers)
+        return self._then(cached_if_asked(mapped, cache))
+
+    def filter(
+        self,
+        predicate: Function,
+        input_columns: Names | None = None,
+        num_parallel_workers: int | None = None,
+    ) -> Dataset:
+        """The rows for which `predicate` holds. It gets `input_columns`, by default all."""
+        inputs = check.names("input_columns", input_columns or list(self.schema))
+        function, workers = check.function("predicate", predicate), workers_of(num_parallel_workers)
+        return self._then(Filter(add_note(self._plan, function, inputs, KEEP, bool, workers)))
+
+    def flat_map(self, func: Callable[..., Dataset]) -> Dataset:
+        """The rows of the datasets that `func` makes of each row. It runs now on the first row."""
+        plan_of = _PlanOf(check.function("func", func))
+        first = self._peek(0, 1)
+        if not first:
+            raise ValueError("flat_map needs a row to learn its columns from, and there is none")
+        sample = plan_of(*first[0])
+        return self._then(FlatMap(self._plan, plan_of, tuple(sample.schema), sample.batch_depth))
 
     def batch(
-        self, batch_size: int, drop_remainder: bool = False, num_parallel_workers: int | None = None
+        self,
+        batch_size: BatchSize,
+        drop_remainder: bool = False,
+        num_parallel_workers: int | None = None,
+        *,
+        per_batch_map: Function | None = None,
+        input_columns: Names | None = None,
+        output_columns: Names | None = None,
+        python_multiprocessing: bool = False,
+        max_rowsize: int | Sequence[int] | None = None,
     ) -> Dataset:
-        """Stack `batch_size` rows along a new first axis."""
-        size = check.integer("batch_size", batch_size, 1)
+        """Stack rows along a new first axis. A callable `batch_size` gets a `BatchInfo`.
+
+        `per_batch_map` gets a list of rows for each of `input_columns`, by default all, and a
+        `BatchInfo`. It returns a tuple with a list or an array for each of `output_columns`.
+        """
+        workers = workers_of(num_parallel_workers, python_multiprocessing)
+        check_max_rowsize(max_rowsize)
+        plan = batches.batch(self._plan, batch_size, drop_remainder)
+        if per_batch_map is None:
+            if input_columns or output_columns:
+                raise ValueError("input_columns and output_columns need a per_batch_map")
+            return self._then(plan)
+        inputs = check.names("input_columns", input_columns or list(self.schema))
+        outputs = check.names("output_columns", output_columns or inputs)
+        function = check.function("per_batch_map", per_batch_map)
+        return self._then(batches.map_batches(plan, function, inputs, outputs, workers, True))
+
+    def padded_batch(
+        self,
+        batch_size: BatchSize,
+        drop_remainder: bool = False,
+        num_parallel_workers: int | None = None,
+        pad_info: PadInfo | None = None,
+    ) -> Dataset:
+        """As `batch`, with the columns in `pad_info` padded to their (shape, value).
+
+        A shape or size of None is the batch's largest. `pad_info={}` pads every column that way.
+        """
         check.workers(num_parallel_workers)
-        return self._then(
-            nodes.Batch(self._plan, size, check.flag("drop_remainder", drop_remainder))
-        )
+        return self._then(batches.batch(self._plan, batch_size, drop_remainder, pad_info))
+
+    def bucket_batch_by_length(
+        self,
+        column_names: Names,
+        bucket_boundaries: Sequence[int],
+        bucket_batch_sizes: Sequence[int],
+        element_length_function: Function | None = None,
+        pad_info: PadInfo | None = None,
+        pad_to_bucket_boundary: bool = False,
+        drop_remainder: bool = False,
+    ) -> Dataset:
+        """Padded batches of rows of like length. Bucket `i` takes lengths below boundary `i`."""
+        buckets = column_names, bucket_boundaries, bucket_batch_sizes, element_length_function
+        options = pad_info, pad_to_bucket_boundary, drop_remainder
+        return self._then(batches.bucket(self._plan, *buckets, *options))
 
     def shuffle(self, buffer_size: int) -> Dataset:
         """Mix rows that lie within `buffer_size` of each other, anew each epoch."""
-        return self._then(nodes.Shuffle(self._plan, check.integer("buffer_size", buffer_size, 2)))
+        return self._then(Shuffle(self._plan, check.integer("buffer_size", buffer_size, 2)))
 
     def repeat(self, count: int | None = None) -> Dataset:
         """`count` passes in a row, each shuffled and augmented anew. None or -1 never ends."""
-        return self._then(nodes.Repeat(self._plan, _count_or_all(-1 if count is None else count)))
+        return self._then(Repeat(self._plan, _count_or_all(-1 if count is None else count)))
 
     def take(self, count: int = -1) -> Dataset:
         """The first `count` rows; -1 takes all."""
-        return self._then(nodes.Slice(self._plan, 0, _count_or_all(count)))
+        if limit := _count_or_all(count):
+            warn_of_leaking_split("take", self._plan)
+        return self._then(Slice(self._plan, 0, limit))
 
     def skip(self, count: int) -> Dataset:
-        """All but the first `count` rows, which are not even read."""
-        return self._then(nodes.Slice(self._plan, check.integer("count", count, 0), None))
+        """All but the first `count` rows, which are not even read if the source allows."""
+        if start := check.integer("count", count, 0):
+            warn_of_leaking_split("skip", self._plan)
+        return self._then(Slice(self._plan, start, None))
+
+    def split(
+        self, sizes: Sequence[float], randomize: bool = True, seed: int | None = None
+    ) -> tuple[Dataset, ...]:
+        """Disjoint parts of these row counts or shares. `seed`, or the shard seed, fixes them."""
+        seed = settings.shard_seed if seed is None else check.integer("seed", seed, 0)
+        parts = sampling.split(
+            self._plan, len(self), sizes, check.flag("randomize", randomize), seed
+        )
+        return tuple(self._then(part) for part in parts)
 
     def project(self, columns: Names) -> Dataset:
         """Only these columns, in this order."""
         names = check.names("columns", columns)
-        return self._then(nodes.Select(self._plan, names, names))
+        return self._then(Select(self._plan, names, names))
 
     def rename(self, input_columns: Names, output_columns: Names) -> Dataset:
         old = tuple(self.schema.select(check.names("input_columns", input_columns)))
         new = check.names("output_columns", output_columns)
         if len(old) != len(new):
             raise ValueError(f"cannot rename {len(old)} columns to {len(new)} names")
-        renamed = dict(zip(old, new, strict=True))
+        renamed = dict(builtins.zip(old, new, strict=True))
         outputs = tuple(renamed.get(name, name) for name in self.schema)
-        return self._then(nodes.Select(self._plan, tuple(self.schema), outputs))
+        return self._then(Select(self._plan, tuple(self.schema), outputs))
 
-    @property
-    def schema(self) -> RowSchema:
-        """What is known of each column without reading a row."""
-        return self._plan.schema
+    def concat(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
+        """This dataset's rows, then the others'. All have the same columns, dtypes and ranks."""
+        parts = [self, *_datasets(datasets)]
+        return Dataset(Concat(tuple(part._plan for part in parts)), parts)
 
-    def explain(self) -> str:
-        """The optimised plan as text. Ops joined by `+` run as one step."""
-        return explain(self._plan)
+    def __add__(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
+        return self.concat(datasets)
 
-    def get_col_names(self) -> list[str]:
-        return list(self.schema)
+    def zip(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
+        """The columns of all side by side, up to the end of the shortest."""
+        return zip([self, *_datasets(datasets)])
 
-    def get_dataset_size(self) -> int:
-        """Rows in an epoch, or batches after `batch`. An endless `repeat` counts as one pass."""
-        return _size_of_one_pass(self._plan)
+    def apply(self, apply_func: Callable[[Dataset], Dataset]) -> Dataset:
+        return _datasets([check.function("apply_func", apply_func)(self)])[0]
 
-    def __len__(self) -> int:
-        return self.get_dataset_size()
+    def cache(self, path: str | os.PathLike[str] | None = None) -> Dataset:
+        """Compute the rows once, before the first is delivered, into memory or an IPC file."""
+        return self._then(cached(self._plan, path))
 
-    def get_batch_size(self) -> int:
-        return next((node.size for node in self._plan.find(nodes.Batch)), 1)
+    def add_sampler(self, new_sampler: Any) -> None:
+        """From now on, sample from the rows that this dataset gave so far."""
+        self._plan = sampling.add_links(self._plan, links(new_sampler))
 
-    def get_repeat_count(self) -> int:
-        return next((node.count or -1 for node in self._plan.find(nodes.Repeat)), 1)
+    def use_sampler(self, new_sampler: Any) -> None:
+        """From now on, use this in place of the source's sampler, shuffle and shards."""
+        self._plan = sampling.add_links(sampling.without_sampling(self._plan), links(new_sampler))
 
-    def get_class_indexing(self) -> dict[str, int]:
-        """The number of each class name, from the nearest column that has them."""
-        roles = (field.role for node in self._plan.walk() for field in node.schema.values())
-        labels = next((role for role in roles if isinstance(role, ClassLabel)), ClassLabel((), ()))
-        return dict(zip(labels.names, labels.indices, strict=True))
 
-    def num_classes(self) -> int | None:
-        return len(self.get_class_indexing()) or None
+def zip(datasets: Sequence[Dataset]) -> Dataset:
+    """The columns of all datasets side by side, up to the end of the shortest."""
+    parts = _datasets(datasets)
+    return Dataset(Zip(tuple(part._plan for part in parts)), parts)
 
-    def output_shapes(self, estimate: bool = False) -> list[list[int | None]]:
-        """The first row's shapes. With `estimate`, a size that varies in the first few is None."""
-        count = _ESTIMATE_ITEMS if check.flag("estimate", estimate) else 1
-        rows = self._first_rows(count, lambda field: field.is_fixed)
-        shapes = [common_shape(v.shape for v in values) for values in zip(*rows, strict=True)]
-        return [list(shape or ()) for shape in shapes or [f.shape for f in self.schema.values()]]
 
-    def output_types(self) -> list[np.dtype[Any]]:
-        rows = self._first_rows(1, lambda field: field.dtype != "unknown")
-        fields = self.schema.values()
-        dtypes = [dtype_of(value) for value in rows[0]] if rows else [f.dtype for f in fields]
-        return [dtype.as_numpy() for dtype in dtypes]
+def _datasets(given: object) -> list[Dataset]:
+    parts: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+    if not parts or not all(isinstance(part, Dataset) for part in parts):
+        raise TypeError(f"expected one or more datasets, not {given!r}")
+    return parts
 
-    def _first_rows(self, count: int, is_known: Callable[[Field], bool]) -> list[list[Any]]:
-        """Nothing if the schema has the answer. This is no pass: the epoch stays."""
-        if all(map(is_known, self.schema.values())):
-            return []
-        return list(TupleIterator(nodes.Slice(self._plan, 0, count), Epochs(), 1, True))
 
-    def create_tuple_iterator(
-        self,
-        columns: Names | None = None,
-        num_epochs: int = -1,
-        output_numpy: bool = False,
-        do_copy: bool = False,
-    ) -> TupleIterator:
-        """Rows as lists of Tensors, or of arrays. They are yours, whatever `do_copy` says."""
-        check.flag("do_copy", do_copy)
-        plan = self._plan if columns is None else self.project(columns)._plan
-        return TupleIterator(plan, self._epochs, num_epochs, output_numpy)
+@dataclass(frozen=True)
+class _PlanOf:
+    function: Function
 
-    def create_dict_iterator(
-        self, num_epochs: int = -1, output_numpy: bool = False, do_copy: bool = False
-    ) -> DictIterator:
-        """As `create_tuple_iterator`, with rows as dicts."""
-        check.flag("do_copy", do_copy)
-        return DictIterator(self._plan, self._epochs, num_epochs, output_numpy)
-
-    def __iter__(self) -> Iterator[list[Any]]:
-        return iter(self.create_tuple_iterator(num_epochs=1))
-
-    def to_record_batches(self) -> pa.RecordBatchReader:
-        """One epoch as Arrow rows. After `batch`, each record batch holds one batch."""
-        epochs = self._epochs
-        # The epoch begins with the first read: some consumers open a stream just for its schema.
-        records = Records(self._plan, (Span(epochs.begin_pass()) for _ in range(1)))
-        return pa.RecordBatchReader.from_batches(records.arrow_schema, iter(records))
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.to_record_batches().__arrow_c_stream__(requested_schema)
-
-    def to_parquet(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Store one epoch's rows: in one file if `path` ends in .parquet, else in a folder."""
-        export(self._plan, self._epochs.begin_pass, path, "parquet", overwrite)
-
-    def to_ipc(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Store one epoch's rows: in one file if `path` ends in .arrow, else in a folder."""
-        export(self._plan, self._epochs.begin_pass, path, "ipc", overwrite)
-
-    def save(
-        self,
-        file_name: str | os.PathLike[str],
-        num_files: int = 1,
-        file_type: str = "parquet",
-        *,
-        overwrite: bool = False,
-    ) -> None:
-        """Store one epoch's rows as "parquet" or "ipc": one file, or a folder of `num_files`."""
-        count = check.integer("num_files", num_files, 1, 100_000)
-        export(self._plan, self._epochs.begin_pass, file_name, file_type, overwrite, count)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.schema})"
+    def __call__(self, *values: Any) -> Node:
+        return _datasets([self.function(*values)])[0]._plan
 
 
 def _count_or_all(count: object) -> int | None:
@@ -214,17 +232,3 @@ def _count_or_all(count: object) -> int | None:
     if value == 0:
         raise ValueError("count must be positive, or -1 for no limit")
     return None if value == -1 else value
-
-
-def _size_of_one_pass(plan: Node) -> int:
-    def once(node: Node) -> Node:
-        if node.length is not None:
-            return node
-        assert isinstance(node, nodes.Unary)
-        return (
-            once(node.child)
-            if isinstance(node, nodes.Repeat) and node.count is None
-            else replace(node, child=once(node.child))
-        )
-
-    return once(plan).length or 0

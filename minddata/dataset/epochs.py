@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from minddata.core.keys import PassKeys
 from minddata.core.settings import settings
 
@@ -9,25 +11,40 @@ from minddata.core.settings import settings
 class Epochs:
     """Counts one dataset's passes.
 
-    A derived dataset starts from the passes that its parent has fed since the seed was set, so
+    A derived dataset starts from the passes that its parents have fed since the seed was set, so
     `data.take(100)` written inside an epoch loop moves on as `data` would.
     """
 
-    def __init__(self, parent: Epochs | None = None) -> None:
-        self._parent = parent
+    def __init__(self, parents: Sequence[Epochs] = ()) -> None:
+        self._parents = parents
         self._fed: dict[int, int] = {}
-        self.upcoming = 0 if parent is None else parent._inherited()
+        self.pinned: int | None = None
+        self._next: int = max((parent._inherited() for parent in parents), default=0)
 
     def _inherited(self) -> int:
-        own = self._fed.get(settings.seedings)
-        return own if own is not None else self._parent._inherited() if self._parent else 0
+        return next(
+            (e._fed[settings.seedings] for e in self._lineage() if settings.seedings in e._fed), 0
+        )
+
+    def _lineage(self) -> Iterator[Epochs]:
+        yield self
+        for parent in self._parents:
+            yield from parent._lineage()
+
+    @property
+    def upcoming(self) -> int:
+        return next(
+            (each.pinned for each in self._lineage() if each.pinned is not None), self._next
+        )
+
+    def go_to(self, epoch: int) -> None:
+        self._next = epoch
 
     def begin(self) -> int:
-        epoch, self.upcoming = self.upcoming, self.upcoming + 1
-        ancestor: Epochs | None = self
-        while ancestor is not None:
-            fed = max(ancestor._fed.get(settings.seedings, 0), epoch + 1)
-            ancestor._fed, ancestor = {settings.seedings: fed}, ancestor._parent
+        epoch = self.upcoming
+        self._next = epoch + 1
+        for each in self._lineage():
+            each._fed = {settings.seedings: max(each._fed.get(settings.seedings, 0), epoch + 1)}
         return epoch
 
     def begin_pass(self) -> PassKeys:

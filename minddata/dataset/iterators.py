@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, count
+from operator import length_hint
 from typing import Any, Generic, Self, TypeVar
 
-import numpy as np
-
-from minddata.core import check, column
-from minddata.core.column import Column
-from minddata.core.keys import PassKeys
-from minddata.core.settings import settings
-from minddata.core.tensor import Tensor
-from minddata.core.values import for_user
+from minddata.core import check
+from minddata.core.settings import ErrorSamplesMode, settings
+from minddata.core.tensor import as_tensors
+from minddata.dataset.cautions import warn_of_uneven_ranks
 from minddata.dataset.epochs import Epochs
-from minddata.engine.run import Run, Span
+from minddata.dataset.state import Place, States
+from minddata.engine.run import Run
+from minddata.engine.view import Report
+from minddata.ops.pictures import user_arrays
 from minddata.plan.nodes import Node
+from minddata.plan.recovery import with_recovery
 
 Row = TypeVar("Row")
-
-
-def user_rows(values: Column) -> Column:
-    plain = column.load(values)
-    if isinstance(plain, np.ndarray) and plain.dtype.kind != "O":
-        return column.rows(for_user(plain))
-    return [for_user(row) for row in column.rows(plain)]
 
 
 class DatasetIterator(ABC, Generic[Row]):
@@ -35,27 +32,35 @@ class DatasetIterator(ABC, Generic[Row]):
     def __init__(self, plan: Node, epochs: Epochs, num_epochs: int, output_numpy: bool) -> None:
         if check.integer("num_epochs", num_epochs, -1) == 0:
             raise ValueError("num_epochs must be positive, or -1 for no limit")
-        self._plan, self._epochs, self._num_epochs = plan, epochs, num_epochs
+        self._mode = settings.error_mode
+        self._plan = with_recovery(plan, self._mode)
+        warn_of_uneven_ranks(self._plan)
+        self._epochs, self._epochs_left, self._num_epochs = epochs, num_epochs, num_epochs
         self._output_numpy = check.flag("output_numpy", output_numpy)
-        self._names = list(plan.schema)
-        self._unseeded = settings.seed_or_fresh()
-        self._epochs_begun = 0
+        self._states = States(self._plan)
+        self._own_seeds: tuple[int, int] | None = None
+        """From a loaded state, or drawn for an unseeded run. They hold until `set_seed`."""
+        self._seedings = settings.seedings
         self._run: Run | None = None
-        self._prepared: tuple[int, int, int] | None = None
-        """The seed, shard seed and epoch that the run goes on with after this epoch."""
-        self._in_epoch = False
-        self._position = 0
+        self._prepared: Place | None = None
+        """Where the run goes on after this epoch."""
+        self._place: Place | None = None
+        """The end of the block in hand; None between epochs."""
+        self._loaded: Place | None = None
         self._rows: Iterator[Row] = iter(())
+        self._report, self._items, self._waited = Report(), 0, 0.0
+        self._seconds: Counter[str] = Counter()
 
     @abstractmethod
-    def _as_rows(self, columns: Sequence[Sequence[Any]]) -> Iterator[Row]: ...
+    def _as_rows(self, columns: Sequence[Sequence[Any]]) -> list[Row]: ...
 
     def get_col_names(self) -> list[str]:
-        return list(self._names)
+        return list(self._plan.schema)
 
     def __iter__(self) -> Iterator[Row]:
-        if self._in_epoch:
+        if self._place is not None:
             self.close()
+            self._place = None
         return _Epoch(self)
 
     def __next__(self) -> Row:
@@ -63,11 +68,38 @@ class DatasetIterator(ABC, Generic[Row]):
             self._fetch()
         return row
 
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last delivered row, as JSON values. Prefetch does not move it."""
+        return self._states.save(self._delivered() or self._loaded or self._next_epoch())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """The next `for` gives the rest of the state's epoch. Another pipeline's is refused."""
+        place = self._states.load(state)
+        self.close()
+        self._place, self._loaded = None, place
+        self._own_seeds, self._seedings = (place.seed, place.shard_seed), settings.seedings
+        self._epochs.go_to(place.epoch)
+
+    def stats(self) -> dict[str, Any]:
+        """Items delivered, seconds that you waited and that each stage worked, and bad rows."""
+        seconds = self._seconds + Counter(self._run.seconds_by_stage if self._run else {})
+        bad = list(self._report.recovered)
+        return {
+            "items": self._items - length_hint(self._rows),
+            "waiting_seconds": self._waited,
+            "stage_seconds": dict(seconds.most_common()),
+            "skipped": bad if self._mode is ErrorSamplesMode.SKIP else [],
+            "replaced": bad if self._mode is ErrorSamplesMode.REPLACE else [],
+        }
+
     def close(self) -> None:
-        """Stop the workers and drop what they prepared. Iterating again starts the next epoch."""
+        """Stop the workers and drop what they prepared. The state stays."""
+        self._items -= length_hint(self._rows)
+        self._place, self._rows = self._delivered(), iter(())
         if self._run is not None:
             self._run.close()
-        self._run, self._in_epoch, self._rows = None, False, iter(())
+            self._seconds.update(self._run.seconds_by_stage)
+            self._run = None
 
     def __enter__(self) -> Self:
         return self
@@ -75,81 +107,87 @@ class DatasetIterator(ABC, Generic[Row]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _delivered(self) -> Place | None:
+        place = self._place
+        return place and replace(place, position=place.position - length_hint(self._rows))
+
+    def _next_epoch(self) -> Place:
+        if self._seedings != settings.seedings:
+            self._own_seeds, self._seedings = None, settings.seedings
+        if self._own_seeds is None and settings.seed is None:
+            self._own_seeds = settings.seed_or_fresh(), settings.shard_seed
+        seeds = self._own_seeds or (settings.seed_or_fresh(), settings.shard_seed)
+        return Place(*seeds, self._epochs.upcoming)
+
+    def _begin_epoch(self) -> Place:
+        if self._epochs_left == 0:
+            raise RuntimeError(
+                f"the iterator was created with num_epochs={self._num_epochs}, and they are used up"
+            )
+        place, loaded, self._loaded = self._next_epoch(), self._loaded, None
+        if loaded is not None and loaded.epoch == place.epoch:
+            place = loaded
+        if place != self._prepared:
+            self.close()
+        self._epochs.begin()
+        self._epochs_left -= 1
+        self._prepared = place.following()
+        return place
+
     def _fetch(self) -> None:
-        if not self._in_epoch:
-            self._begin_epoch()
-        assert self._run is not None
-        if not self._run.is_usable:  # this is a forked child, which has no threads
-            self._start_run(self._position)
         self._rows = iter(())
+        place = self._place = self._place or self._begin_epoch()
+        if self._run is None or not self._run.is_usable:  # a forked child has no threads
+            later = count(1) if self._epochs_left < 0 else range(1, self._epochs_left + 1)
+            spans = map(Place.span, chain([place], map(place.following, later)))
+            self._run = Run(self._plan, spans, user_arrays, self._report)
+        asked = time.perf_counter()
         try:
             block = self._run.next_block()
         except Exception:
             self.close()
             raise
+        self._waited += time.perf_counter() - asked
         if block is None:
-            self._in_epoch = False
-            if self._epochs_begun == self._num_epochs:
+            self._place = None
+            if self._epochs_left == 0:
                 self.close()
             raise StopIteration
-        self._position += len(block)
         columns: list[Any] = list(block.columns.values())
         if not self._output_numpy:
-            columns = [map(Tensor.wrap, values) for values in columns]
-        self._rows = self._as_rows(columns)
-
-    def _begin_epoch(self) -> None:
-        if self._epochs_begun == self._num_epochs:
-            raise RuntimeError(
-                f"the iterator was created with num_epochs={self._num_epochs}, and they are used up"
-            )
-        self._epochs_begun += 1
-        seed = self._unseeded if settings.seed is None else settings.seed
-        epoch = self._epochs.begin()
-        is_prepared = self._prepared == (seed, settings.shard_seed, epoch)
-        self._prepared = seed, settings.shard_seed, epoch + 1
-        if self._run is None or not is_prepared:
-            self.close()
-            self._start_run(0)
-        self._in_epoch, self._position = True, 0
-
-    def _start_run(self, position: int) -> None:
-        assert self._prepared is not None
-        seed, shard_seed, following = self._prepared
-        left = self._num_epochs - self._epochs_begun
-        offsets = count() if self._num_epochs < 0 else range(left + 1)
-        spans = (
-            Span(PassKeys.of(seed, shard_seed, following - 1 + offset), 0 if offset else position)
-            for offset in offsets
-        )
-        self._run = Run(self._plan, spans, user_rows)
+            columns = [map(as_tensors, values) for values in columns]
+        rows = iter(self._as_rows(columns))
+        place = replace(place, position=place.position + len(block), streams=self._run.state)
+        self._rows, self._place, self._items = rows, place, self._items + len(block)
 
 
 class _Epoch(Generic[Row]):
     """What `for` iterates. Unlike its owner, it keeps its place when `iter` is called on it."""
 
     def __init__(self, owner: DatasetIterator[Row]) -> None:
-        self._owner: DatasetIterator[Row] | None = owner
+        self._owner, self._is_over = owner, False
+        self.state_dict, self.load_state_dict = owner.state_dict, owner.load_state_dict
+        self.stats, self.close = owner.stats, owner.close
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Row:
-        if self._owner is None:
+        if self._is_over:
             raise StopIteration
         try:
             return self._owner.__next__()
         except Exception:
-            self._owner = None
+            self._is_over = True
             raise
 
 
 class TupleIterator(DatasetIterator[list[Any]]):
-    def _as_rows(self, columns: Sequence[Sequence[Any]]) -> Iterator[list[Any]]:
-        return map(list, zip(*columns, strict=True))
+    def _as_rows(self, columns: Sequence[Sequence[Any]]) -> list[list[Any]]:
+        return list(map(list, zip(*columns, strict=True)))
 
 
 class DictIterator(DatasetIterator[dict[str, Any]]):
-    def _as_rows(self, columns: Sequence[Sequence[Any]]) -> Iterator[dict[str, Any]]:
-        names = self._names
-        return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+    def _as_rows(self, columns: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+        names = self.get_col_names()
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]

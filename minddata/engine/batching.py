@@ -3,115 +3,147 @@
 from __future__ import annotations
 
 import math
-import threading
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from minddata.core import block as blocks
-from minddata.core import column, memory
+from minddata.core import check, column
 from minddata.core.batched import Batched
 from minddata.core.block import Block
-from minddata.core.column import Column, Unwritten
+from minddata.core.column import Column
+from minddata.core.errors import located
+from minddata.core.keys import PassKeys
 from minddata.core.pool import Task
 from minddata.core.typing import Array
-from minddata.engine.view import Context, View
-from minddata.plan.nodes import Batch, Node
+from minddata.core.values import boxed
+from minddata.engine.slots import Slots
+from minddata.engine.view import Context, Over, State, View
+from minddata.kernels.padding import pad_rows
+from minddata.ops.pictures import user_arrays
+from minddata.plan.batches import INFO, Batch, BatchBy, BatchInfo, Batching, Padding, Unstack
 
 _MAX_MORSELS_PER_WORKER = 16
 
 
-def rows_per_item(plan: Node) -> int:
-    return math.prod(min(b.size, b.child.length or b.size) for b in plan.find(Batch))
+class _Batches(View):
+    def __init__(self, node: Batching, child: View, context: Context) -> None:
+        self.child, self._node, self._context, self._stage = child, node, context, str(node)
+        self._weight = node.child.rows_per_item
 
-
-class BatchView(View):
-    def __init__(self, node: Batch, child: View, context: Context) -> None:
-        self._node, self._child, self._context = node, child, context
-        self._weight = rows_per_item(node.child)
-
-    def submit(self, positions: Array) -> Task[Block]:
-        pool, pacing = self._context.pool, self._context.pacing
-        size, available = self._node.size, self._node.child.length
-        starts = positions * size
-        sizes = (
-            np.full(len(starts), size) if available is None else (available - starts).clip(0, size)
-        )
-        bounds = np.concatenate([[0], np.cumsum(sizes)])
-        rows = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], sizes)
-
+    def submit_rows(self, starts: Array, stops: Array) -> Task[Block]:
+        pool, pacing, stage = self._context.pool, self._context.pacing, self._stage
+        bounds = np.concatenate([[0], np.cumsum(stops - starts)])
+        rows = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], stops - starts)
+        finish = partial(as_batches, bounds, self._node.padding)
         wanted = math.ceil(len(rows) * self._weight / pacing.morsel_rows)
         morsels = min(wanted, len(rows), _MAX_MORSELS_PER_WORKER * pacing.workers)
         if morsels == 1:
-            return pool.submit(partial(_as_batches, bounds), self._child.submit(rows))
-        slots = _Slots(len(rows))
+            return pool.submit(stage, finish, self.child.submit(rows))
+        slots = Slots(len(rows))
         cuts = [len(rows) * part // morsels for part in range(morsels + 1)]
         writes = [
-            pool.submit(partial(slots.write, start), self._child.submit(rows[start:stop]))
+            pool.submit(stage, partial(slots.write, start), self.child.submit(rows[start:stop]))
             for start, stop in pairwise(cuts)
         ]
-        return pool.submit(lambda *parts: _as_batches(bounds, slots.whole(*parts)), *writes)
+        return pool.submit(stage, lambda *parts: finish(slots.whole(*parts)), *writes)
 
 
-def _as_batches(bounds: Array, rows: Block) -> Block:
+class BatchView(_Batches):
+    def __init__(self, node: Batch, child: View, context: Context) -> None:
+        super().__init__(node, child, context)
+        self._size, self._rows = node.size, 0
+
+    def reach(self, stop: int) -> int:
+        rows = self.child.reach(stop * self._size)
+        self._rows = max(self._rows, rows)
+        return rows // self._size if self._node.drop_remainder else -(-rows // self._size)
+
+    def submit(self, positions: Array) -> Task[Block]:
+        starts = positions * self._size
+        return self.submit_rows(starts, np.minimum(starts + self._size, self._rows))
+
+    def advance(self, floor: int) -> State:
+        return self.child.advance(floor * self._size)
+
+
+class BatchByView(_Batches):
+    """Asks a user's function for the size of each batch."""
+
+    def __init__(self, node: BatchBy, keys: PassKeys, context: Context, state: State) -> None:
+        super().__init__(node, context.view(node.child, keys, state and state["child"]), context)
+        self._size_of, self._epoch = node.size_of, keys.epoch
+        self._first: int = state["batch"] if state else 0
+        self._bounds: list[int] = [state["row"] if state else 0]
+        """Where each batch from `_first` on starts, and where the last ends."""
+        self._floor, self._has_ended = 0, False
+
+    def reach(self, stop: int) -> int:
+        while (number := self._first + len(self._bounds) - 1) < stop and not self._has_ended:
+            try:
+                size = check.integer("its result", self._size_of(BatchInfo(number, self._epoch)), 1)
+            except Exception as error:
+                raise located(error, f"batch {number}, in the function batch_size") from error
+            start = self._bounds[-1]
+            end = self.child.reach(start + size)
+            self._has_ended = end < start + size
+            if end > start and not (self._has_ended and self._node.drop_remainder):
+                self._bounds.append(end)
+                self.advance(self._floor)
+        return min(stop, self._first + len(self._bounds) - 1)
+
+    def submit(self, positions: Array) -> Task[Block]:
+        bounds, at = np.array(self._bounds), positions - self._first
+        return self.submit_rows(bounds[at], bounds[at + 1])
+
+    def advance(self, floor: int) -> State:
+        spent = min(max(floor - self._first, 0), len(self._bounds) - 1)
+        del self._bounds[:spent]
+        self._floor, self._first = floor, self._first + spent
+        row = self._bounds[0]
+        return {"batch": self._first, "row": row, "child": self.child.advance(row)}
+
+
+class UnstackView(Over):
+    def __init__(self, node: Unstack, child: View, epoch: int, context: Context) -> None:
+        super().__init__(child)
+        self._names, self._epoch, self._pool = node.columns, epoch, context.pool
+
+    def submit(self, positions: Array) -> Task[Block]:
+        infos = [boxed(BatchInfo(number, self._epoch)) for number in positions.tolist()]
+        unstack = partial(_unstacked, self._names, infos)
+        return self._pool.submit("unstack", unstack, self.child.submit(positions))
+
+
+def _unstacked(names: Sequence[str], infos: list[Array], block: Block) -> Block:
+    def as_lists(batches: Column) -> Column:
+        return [boxed(user_arrays(rows)) for rows in Batched.of(batches).split()]
+
+    block = block.convert(as_lists, names)
+    return block.with_columns({**block.columns, INFO: infos[: len(block)]})
+
+
+def as_batches(bounds: Array, padding: Mapping[str, Padding], rows: Block) -> Block:
     """Rows that were cut short give only their complete batches."""
     bounds = bounds[bounds <= len(rows)]
     if bounds[-1] < len(rows):
         rows = rows.select(slice(bounds[-1]))
     columns = {name: Batched(column.computed(each), bounds) for name, each in rows.columns.items()}
-    first = bounds[:-1]
-    origin = partial(_batch_origin, rows.origin)
-    return Block(columns, rows.keys[first], rows.ids[first], origin, rows.error)
+    first, origin = bounds[:-1], partial(_batch_origin, rows.origin)
+    block = Block(columns, rows.keys[first], rows.ids[first], origin, rows.error, rows.is_fatal)
+    for name, each in padding.items():
+        block = block.convert(partial(_padded, each), [name])
+    return block
+
+
+def _padded(padding: Padding, batches: Column) -> Column:
+    assert isinstance(batches, Batched)
+    if padding.shape is None and isinstance(batches.rows, np.ndarray):
+        return batches
+    return [pad_rows(column.rows(rows), padding.shape, padding.value) for rows in batches.split()]
 
 
 def _batch_origin(origin: blocks.Origin, first_row: int) -> str:
     return f"the batch that starts at {origin(first_row)}"
-
-
-class _Slots:
-    """The arrays of one batch, which its morsels write into from several threads."""
-
-    def __init__(self, count: int) -> None:
-        self._count = count
-        self._arrays: dict[str, Array] = {}
-        self._lock = threading.Lock()
-
-    def write(self, start: int, morsel: Block) -> Block:
-        columns = morsel.columns.items()
-        return morsel.with_columns({name: self._place(name, start, each) for name, each in columns})
-
-    def _place(self, name: str, start: int, values: Column) -> Column:
-        """`values` as a view of their slots, or as they are if they do not fit there."""
-        if isinstance(values, list):
-            forms = {(row.dtype, row.shape) for row in values}
-            if len(forms) != 1:
-                return values
-            dtype, shape = forms.pop()
-        elif isinstance(values, np.ndarray | Unwritten):
-            dtype, shape = values.dtype, values.shape[1:]
-        else:
-            return column.computed(values)
-        with self._lock:
-            if name not in self._arrays:
-                self._arrays[name] = memory.empty((self._count, *shape), dtype)
-        slots = self._arrays[name][start : start + len(values)]
-        if (slots.dtype, slots.shape[1:]) != (dtype, shape):
-            return column.computed(values)
-        if isinstance(values, Unwritten):
-            values.write(slots)
-        elif isinstance(values, list):
-            np.stack(values, out=slots)
-        else:
-            slots[...] = values
-        return slots
-
-    def whole(self, *morsels: Block) -> Block:
-        parts = blocks.until_error(morsels)
-        count = sum(map(len, parts))
-        filled = {
-            name: array[:count]
-            for name, array in self._arrays.items()
-            if all(getattr(part.columns[name], "base", None) is array for part in parts)
-        }
-        return blocks.concat(parts, filled)

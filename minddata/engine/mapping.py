@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from minddata.core import column
 from minddata.core.block import Block
 from minddata.core.column import Column, RowError
 from minddata.core.pool import Task
 from minddata.core.typing import Array
-from minddata.engine.view import Context, View
-from minddata.ops.function import FunctionStep
+from minddata.engine.calls import Caller
+from minddata.engine.view import Context, Over, View
+from minddata.ops.fusion import fuse
 from minddata.ops.pictures import as_input
-from minddata.ops.steps import Step
+from minddata.ops.steps import Numbered, Step
 from minddata.plan.nodes import Map
 
 
@@ -24,48 +26,76 @@ class _Progress(NamedTuple):
     values: Sequence[Column]
 
 
-class MapView(View):
+class _Steps:
+    """Runs steps on a morsel, and gives what they made and the first failure. It pickles as ops."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._steps = steps
+        self.ops = [op for step in steps for op in step.ops]
+
+    def __call__(self, values: Sequence[Column], keys: Array) -> Sequence[Column]:
+        failure = None
+        for step in self._steps:
+            try:
+                values = step.run(values, keys) if len(keys) else values
+            except RowError as error:
+                failure, values, keys = error, error.done, keys[: error.row]
+        if failure is not None:
+            raise RowError(failure.row, list(values), failure.error, failure.by)
+        return values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _steps_of, (self.ops,)
+
+
+def _steps_of(ops: Sequence[Numbered]) -> _Steps:
+    return _Steps(fuse(ops))
+
+
+class MapView(Over):
+    """Only the stretch with users' functions is limited; the ops around it keep all workers."""
+
     def __init__(self, node: Map, child: View, context: Context) -> None:
-        self._node, self._child, self._context = node, child, context
+        super().__init__(child)
+        self._node, self._pool, self._stage = node, context.pool, str(node)
+        steps = node.steps
+        users = [i for i, step in enumerate(steps) if step.runs_user_code]
+        first, stop = (users[0], users[-1] + 1) if users else (0, 0)
+        self._before, self._after = _Steps(steps[:first]), _Steps(steps[stop:])
+        self._caller = (
+            Caller(node, _Steps(steps[first:stop]), node.workers, context) if users else None
+        )
 
     def submit(self, positions: Array) -> Task[Block]:
-        return submit_map(self._node, self._child.submit(positions), self._context)
+        # The tasks hold what they need but not the view, so that they cannot keep a pass alive.
+        node, stage, rows = self._node, self._stage, self.child.submit(positions)
+        begin, end = partial(_begin, node, self._before), partial(_end, node, self._after)
+        if self._caller is None:
+            return self._pool.submit(stage, lambda block: end(begin(block)), rows)
+        call = partial(_advance, node, self._caller)
+        called = self._caller.submit(stage, call, self._pool.submit(stage, begin, rows))
+        return self._pool.submit(stage, end, called)
 
 
-def submit_map(node: Map, rows: Task[Block], context: Context) -> Task[Block]:
-    pool, steps = context.pool, node.steps
-    if node.max_calls is None:
-        return pool.submit(lambda block: _end(node, steps, _begin(node, (), block)), rows)
-    # Only the stretch with the functions takes turns; the ops around it keep all workers.
-    functions = [i for i, step in enumerate(steps) if isinstance(step, FunctionStep)]
-    first, stop = functions[0], functions[-1] + 1
-    recent = context.recent_calls[id(node)]
-    earlier = [recent.popleft()] if len(recent) == node.max_calls else []
-    before = pool.submit(partial(_begin, node, steps[:first]), rows)
-    calls = pool.submit(partial(_advance, node, steps[first:stop]), before, after=earlier)
-    recent.append(calls)
-    return pool.submit(partial(_end, node, steps[stop:]), calls)
+def _begin(node: Map, steps: _Steps, block: Block) -> _Progress:
+    loaded = block.convert(as_input, node.inputs)
+    values = [loaded.columns[name] for name in node.inputs]
+    if node.keeps_inputs:
+        values, rest = list(map(column.shared, values)), loaded.columns
+    else:
+        rest = {name: other for name, other in loaded.columns.items() if name not in node.inputs}
+    return _advance(node, steps, _Progress(loaded.with_columns(rest), values))
 
 
-def _begin(node: Map, steps: Sequence[Step], block: Block) -> _Progress:
-    block = block.convert(as_input, node.inputs)
-    values = [block.columns[name] for name in node.inputs]
-    rest = {name: other for name, other in block.columns.items() if name not in node.inputs}
-    return _advance(node, steps, _Progress(block.with_columns(rest), values))
-
-
-def _advance(node: Map, steps: Sequence[Step], progress: _Progress) -> _Progress:
+def _advance(node: Map, steps: _Steps | Caller, progress: _Progress) -> _Progress:
     block, values = progress
-    for step in steps:
-        if len(block):
-            try:
-                values = step.run(values, block.keys)
-            except RowError as failure:
-                block, values = block.cut(failure, node.inputs), failure.done
-    return _Progress(block, values)
+    try:
+        return _Progress(block, steps(values, block.keys) if len(block) else values)
+    except RowError as failure:
+        return _Progress(block.cut(failure, [n for n in node.inputs if n[0] != "<"]), failure.done)
 
 
-def _end(node: Map, steps: Sequence[Step], progress: _Progress) -> Block:
+def _end(node: Map, steps: _Steps, progress: _Progress) -> Block:
     block, values = _advance(node, steps, progress)
     if len(block) and len(values) != len(node.outputs):
         error = ValueError(

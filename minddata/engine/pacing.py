@@ -1,5 +1,7 @@
 """How much work goes into a morsel, and how far ahead it runs. Neither changes any result."""
 
+from __future__ import annotations
+
 import math
 
 MORSEL_SECONDS = 0.04
@@ -22,7 +24,15 @@ class Pacing:
         self._max_jobs = max(max_jobs, workers + 1)
         self._budget = max(PREFETCH_BYTES, workers * PREFETCH_BYTES_PER_WORKER)
         self._item_bytes: float | None = None
+        self._waiting = 0.0
         self.morsel_rows = min(FIRST_MORSEL_ROWS, max_rows)
+
+    def for_items_of(self, rows_per_item: int) -> Pacing:
+        return Pacing(self.workers, rows_per_item, self._max_rows, self._max_jobs)
+
+    def note_waiting(self, items: int, seconds: float) -> None:
+        """Time that a stream took to come up with items, which no task has counted."""
+        self._waiting = seconds / items
 
     @property
     def items_per_job(self) -> int:
@@ -43,5 +53,5 @@ class Pacing:
         rows = items * self._rows_per_item
         # Sizes fall back slowly, so that a few small rows do not open the gates.
         self._item_bytes = max(size / items, (self._item_bytes or 0) * 0.75)
-        fitting = MORSEL_SECONDS * rows / max(seconds, 1e-9)
+        fitting = MORSEL_SECONDS * rows / max(seconds + self._waiting * items, 1e-9)
         self.morsel_rows = min(math.ceil(fitting), self.morsel_rows * _MAX_GROWTH, self._max_rows)

@@ -2,79 +2,147 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from minddata.core import buffers
+from minddata.core import buffers, column
 from minddata.core.arrow import ArrowColumn
 from minddata.core.block import Block
 from minddata.core.column import Column, RowError, all_or_each
-from minddata.core.keys import PassKeys, derive, keys_at
-from minddata.core.pool import Pool, Task
+from minddata.core.keys import PassKeys, keys_at
+from minddata.core.pool import Task
 from minddata.core.typing import Array
-from minddata.engine.view import ROW_KEYS, Context, Leases, View
+from minddata.engine.batching import as_batches
+from minddata.engine.calls import Caller
+from minddata.engine.view import Context, State, View, shares
 from minddata.order.sampling import Order
+from minddata.order.stages import chain_order
 from minddata.plan.nodes import Read
+from minddata.plan.ordering import Fetch
 from minddata.plan.source import GroupSource, RowSource
 
 _COUNTING_CHUNK = 1 << 20
 _MAX_RUNS_PER_GROUP = 4
 
 
-def read_view(node: Read, keys: PassKeys, context: Context) -> View:
-    source = node.source
-    groups = source.groups if isinstance(source, GroupSource) else None
-    order = node.sampling.order(len(source), keys, groups)
-    view = _GroupView if isinstance(source, GroupSource) else _RowView
-    return view(node, order, derive(keys.own, ROW_KEYS), context.pool)
+def read_view(node: Read, keys: PassKeys, context: Context, state: State = None) -> View:
+    return (_GroupView if isinstance(node.source, GroupSource) else _RowView)(node, keys, context)
+
+
+def source_order(node: Read, keys: PassKeys) -> Order:
+    groups = node.source.groups if isinstance(node.source, GroupSource) else None
+    return chain_order(node.stages, len(node.source), keys, groups)
+
+
+def _block(node: Read, read: Callable[[slice], list[Column]], rows: Array, keys: Array) -> Block:
+    block = Block({}, keys, rows, node.source.origin)
+    try:
+        columns = all_or_each(read, len(rows))
+    except RowError as failure:
+        block, columns = block.cut(failure), failure.done or [[] for _ in node.columns]
+    return block.with_columns(dict(zip(node.columns, columns, strict=True)))
 
 
 class _SourceView(View):
-    def __init__(self, node: Read, order: Order, key: int, pool: Pool) -> None:
-        self._node, self._order, self._key, self._pool = node, order, key, pool
+    def __init__(self, node: Read, keys: PassKeys, context: Context) -> None:
+        self._node, self._order, self._key = node, source_order(node, keys), keys.rows
+        self._pool, self._stage = context.pool, f"read {node.source}"
 
-    def _block(self, read: Callable[[slice], list[Column]], rows: Array, places: Array) -> Block:
-        names = self._node.columns
-        block = Block({}, keys_at(self._key, places), rows, self._node.source.origin)
-        try:
-            columns = all_or_each(read, len(rows))
-        except RowError as failure:
-            block, columns = block.cut(failure), failure.done or [[] for _ in names]
-        return block.with_columns(dict(zip(names, columns, strict=True)))
+    def reach(self, stop: int) -> int:
+        return min(stop, len(self._order))
 
 
 class _RowView(_SourceView):
-    def submit(self, positions: Array) -> Task[Block]:
-        return self._pool.submit(partial(self._read, positions))
-
-    def _read(self, positions: Array) -> Block:
-        source, names = self._node.source, self._node.columns
+    def __init__(self, node: Read, keys: PassKeys, context: Context) -> None:
+        super().__init__(node, keys, context)
+        source = node.source
         assert isinstance(source, RowSource)
+        self._read = Caller(source, source.read, source.workers, context, source.runs_user_code)
+
+    def submit(self, positions: Array) -> Task[Block]:
+        return self._read.submit(self._stage, partial(self._at_positions, positions))
+
+    def advance(self, floor: int) -> State:
+        return None
+
+    def _at_positions(self, positions: Array) -> Block:
         rows, places = self._order.at(positions)
-        return self._block(lambda index: source.read(rows[index], names), rows, places)
+        return self._rows(rows, keys_at(self._key, places))
+
+    def _rows(self, rows: Array, keys: Array) -> Block:
+        names = self._node.columns
+        return _block(self._node, lambda i: self._read(rows[i], names, keys[i]), rows, keys)
+
+
+class FetchView(_RowView):
+    """Reads at the indices that a user's sampler gives."""
+
+    def __init__(self, node: Fetch, keys: PassKeys, context: Context, state: State) -> None:
+        super().__init__(node.read, keys, context)
+        self._indices, self._is_batched = context.view(node.child, keys, state), node.is_batched
+
+    def reach(self, stop: int) -> int:
+        return self._indices.reach(stop)
+
+    def advance(self, floor: int) -> State:
+        return self._indices.advance(floor)
+
+    def submit(self, positions: Array) -> Task[Block]:
+        return self._read.submit(self._stage, self._fetch, self._indices.submit(positions))
+
+    def _fetch(self, indices: Block) -> Block:
+        if not len(indices):
+            return indices.with_columns({name: [] for name in self._node.columns})
+        (values,) = indices.columns.values()
+        lists = [row.ravel() for row in column.rows(values)] if self._is_batched else None
+        keys = indices.keys
+        if lists is not None:
+            keys = np.concatenate(
+                [
+                    keys_at(k, np.arange(len(each)))
+                    for k, each in zip(keys.tolist(), lists, strict=True)
+                ]
+            )
+        positions = np.asarray(column.load(values)) if lists is None else np.concatenate(lists)
+        block = self._rows(self._order.at(positions)[0], keys)
+        if block.error is None:
+            block = replace(block, error=indices.error, is_fatal=indices.is_fatal)
+        return block if lists is None else as_batches(np.cumsum([0, *map(len, lists)]), {}, block)
 
 
 class _GroupView(_SourceView):
-    """Each group is read once, by a task of its own, on which its morsels depend."""
+    """Each group is read once, by a task of its own, and held until its last row is taken."""
 
-    def __init__(self, node: Read, order: Order, key: int, pool: Pool) -> None:
-        super().__init__(node, order, key, pool)
-        source = node.source
-        assert isinstance(source, GroupSource)
-        self._source = source
-        self._ends = np.cumsum(source.group_rows)
-        self._starts = self._ends - source.group_rows
-        uses = np.zeros(len(self._ends), np.int64)
-        for start in range(0, len(order), _COUNTING_CHUNK):
-            rows, _ = order.at(np.arange(start, min(start + _COUNTING_CHUNK, len(order))))
-            uses += np.bincount(self._group_of(rows), minlength=len(uses))
-        self._groups = Leases(
-            lambda group: pool.submit(partial(_read_group, source, group, node.columns)), uses.item
-        )
+    def __init__(self, node: Read, keys: PassKeys, context: Context) -> None:
+        super().__init__(node, keys, context)
+        assert isinstance(node.source, GroupSource)
+        self._source = node.source
+        self._ends = np.cumsum(node.source.group_rows)
+        self._starts = self._ends - node.source.group_rows
+        self._last_use = np.zeros(len(self._ends), np.int64)
+        for start in range(0, len(self._order), _COUNTING_CHUNK):
+            positions = np.arange(start, min(start + _COUNTING_CHUNK, len(self._order)))
+            np.maximum.at(self._last_use, self._group_of(self._order.at(positions)[0]), positions)
+        self._held: dict[int, Task[object]] = {}
+        self._expiries: list[tuple[int, int]] = []
+
+    def advance(self, floor: int) -> State:
+        while self._expiries and self._expiries[0][0] < floor:
+            del self._held[heapq.heappop(self._expiries)[1]]
+        return None
+
+    def _group(self, number: int) -> Task[object]:
+        if number not in self._held:
+            read = partial(_read_group, self._source, number, self._node.columns)
+            self._held[number] = self._pool.submit(self._stage, read)
+            heapq.heappush(self._expiries, (self._last_use.item(number), number))
+        return self._held[number]
 
     def _group_of(self, rows: Array) -> Array:
         return np.searchsorted(self._ends, rows, "right")
@@ -82,11 +150,9 @@ class _GroupView(_SourceView):
     def submit(self, positions: Array) -> Task[Block]:
         rows, places = self._order.at(positions)
         groups = self._group_of(rows)
-        uses = np.bincount(groups - groups.min())
-        needed = np.flatnonzero(uses)
-        numbers = (needed + groups.min()).tolist()
-        reads = map(self._groups.use, numbers, uses[needed].tolist())
-        return self._pool.submit(partial(self._pick, rows, places, groups, numbers), *reads)
+        numbers = np.unique(groups).tolist()
+        pick = partial(self._pick, rows, places, groups, numbers)
+        return self._pool.submit(self._stage, pick, *map(self._group, numbers))
 
     def _pick(
         self,
@@ -111,7 +177,7 @@ class _GroupView(_SourceView):
                 ArrowColumn(*chunks) for chunks in zip(*(b.columns for b in batches), strict=True)
             ]
 
-        return self._block(read, rows, places)
+        return _block(self._node, read, rows, keys_at(self._key, places))
 
 
 def _read_group(source: GroupSource, group: int, columns: Sequence[str]) -> object:
@@ -131,11 +197,9 @@ def _gather(
         slices = [batch_of(groups.item(a)).slice(offsets.item(a), b - a) for a, b in runs]
         # Scattered rows are copied out: as slices, each would keep its whole group alive.
         return slices if len(slices) <= len(groups) // 4 + 1 else [pa.concat_batches(slices)]
-    order = np.argsort(groups, kind="stable")
-    shares = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    taken = [
-        batch_of(groups.item(each[0])).take(buffers.from_numpy(offsets[each])) for each in shares
-    ]
+    by_group = dict(shares(groups))
+    taken = [batch_of(g).take(buffers.from_numpy(offsets[at])) for g, at in by_group.items()]
     if len(taken) == 1:
         return taken
-    return [pa.concat_batches(taken).take(buffers.from_numpy(np.argsort(order)))]
+    order = np.argsort(np.concatenate(list(by_group.values())))
+    return [pa.concat_batches(taken).take(buffers.from_numpy(order))]

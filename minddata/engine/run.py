@@ -1,7 +1,8 @@
-"""The scheduler: keeps the pool ahead of the consumer, and hands blocks over in order."""
+"""The scheduler: a thread that keeps the pool ahead of the consumer, who takes blocks in order."""
 
 from __future__ import annotations
 
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,125 +13,187 @@ import numpy as np
 
 from minddata.core.block import Block
 from minddata.core.column import Column
+from minddata.core.errors import PipelineError
 from minddata.core.keys import PassKeys
 from minddata.core.pool import Pool, Task
 from minddata.core.settings import settings
-from minddata.engine.batching import rows_per_item
 from minddata.engine.bind import bind
 from minddata.engine.pacing import Pacing
-from minddata.engine.view import Context, View
+from minddata.engine.processes import WorkerError
+from minddata.engine.view import Context, Report, State, View
 from minddata.plan.nodes import Map, Node, Read
+from minddata.plan.ordering import Fetch, Recover
 from minddata.plan.rewrites import optimize
+from minddata.plan.source import RowSource
+
+_COUNTING_STEP = 1024
 
 
 class Span(NamedTuple):
-    """The items from `start` to `stop` of one pass; None is its end."""
+    """The items of one pass from `start` on, with the state that streams need to get there."""
 
     keys: PassKeys
     start: int = 0
-    stop: int | None = None
+    state: State = None
 
 
 class _Job(NamedTuple):
     task: Task[tuple[Block, int]]
     items: int
+    state: State
+
+
+def _new_context(plan: Node, report: Report) -> Context:
+    reads = [*plan.find(Read), *(node.read for node in plan.find(Fetch))]
+    limits = [node.workers for node in plan.find(Map)]
+    limits += [read.source.workers for read in reads if isinstance(read.source, RowSource)]
+    workers = max([settings.worker_count(), *(each.limit or 0 for each in limits)])
+    # A thread that waits for a process must not be missed by the built-in ops.
+    waiting = sum(each.limit or 0 for each in limits if each.in_processes)
+    max_rows = min((read.source.max_rows_per_read for read in reads), default=65_536)
+    pacing = Pacing(workers, plan.rows_per_item, max_rows, settings.prefetch_size)
+    return Context(Pool(workers + waiting), pacing, bind, report)
+
+
+def count_items(plan: Node, keys: PassKeys) -> int:
+    """The length of a pass. It runs only what decides that: generators and filters, not maps."""
+    context = _new_context(plan, Report())
+    try:
+        view, count = context.view(optimize(plan), keys), 0
+        while (found := view.reach(count + 1 + min(count, _COUNTING_STEP))) > count:
+            if context.report.fatal is not None:
+                raise context.report.fatal
+            view.advance(count := found)
+        return count
+    finally:
+        context.pool.close()
+
+
+class _Feeder:
+    """Submits jobs for one span after another, as far ahead as the budget allows."""
+
+    def __init__(
+        self,
+        plan: Node,
+        spans: Iterable[Span],
+        finish: Callable[[Column], Column],
+        context: Context,
+    ) -> None:
+        self._plan, self._spans, self._finish, self._context = plan, spans, finish, context
+        self.queue: deque[_Job | BaseException | None] = deque()
+        """None marks the end of a span."""
+        self.jobs = self.items = 0
+        # Scripts change what their code uses between epochs, so such plans wait to be asked.
+        self.allowed_spans = 0 if plan.runs_user_code or plan.find(Recover) else 1
+
+    def feed(self) -> None:
+        pool = self._context.pool
+        try:
+            for number, span in enumerate(self._spans):
+                pool.wait_until(lambda: number < self.allowed_spans)  # noqa: B023
+                self._context.payloads.clear()
+                self._feed_span(
+                    self._context.view(optimize(self._plan), span.keys, span.state), span
+                )
+                self._put(None)
+        except BaseException as error:
+            self._put(error)
+
+    def _feed_span(self, view: View, span: Span) -> None:
+        pool, pacing, position = self._context.pool, self._context.pacing, span.start
+        view.advance(position)
+        while True:
+            pool.wait_until(lambda: pacing.has_room(self.jobs, self.items))
+            asked = time.perf_counter()
+            stop = view.reach(position + pacing.items_per_job)
+            if stop <= position:
+                return
+            rows = view.submit(np.arange(position, stop))
+            pacing.note_waiting(stop - position, time.perf_counter() - asked)
+            task = pool.submit("deliver", partial(_finished, self._finish), rows)
+            self._put(_Job(task, stop - position, view.advance(position)))
+            del rows, task  # or this thread would keep a delivered batch alive
+            position = stop
+
+    def _put(self, entry: _Job | BaseException | None) -> None:
+        with self._context.pool.changing():
+            self.queue.append(entry)
+            if isinstance(entry, _Job):
+                self.jobs, self.items = self.jobs + 1, self.items + entry.items
+
+
+def _finished(finish: Callable[[Column], Column], block: Block) -> tuple[Block, int]:
+    return block.convert(finish, list(block.columns)), block.nbytes
 
 
 class Run:
-    """Works through spans of a plan. `finish` runs on the workers, for each column of each block.
-
-    There is no scheduling thread: the consumer tops the pool up whenever it takes a block.
-    """
+    """Works through spans of a plan. `finish` runs on the workers, on each column of each block."""
 
     def __init__(
-        self, plan: Node, spans: Iterable[Span], finish: Callable[[Column], Column]
+        self,
+        plan: Node,
+        spans: Iterable[Span],
+        finish: Callable[[Column], Column],
+        report: Report | None = None,
     ) -> None:
-        self._plan, self._spans, self._finish = optimize(plan), iter(spans), finish
-        workers = max([settings.worker_count(), *(node.max_calls or 0 for node in plan.find(Map))])
-        max_rows = min(node.source.max_rows_per_read for node in plan.find(Read))
-        self._pacing = Pacing(workers, rows_per_item(plan), max_rows, settings.prefetch_size)
-        self._pool = Pool(workers)
-        self._context = Context(self._pool, self._pacing)
-        weakref.finalize(self, self._pool.close)
-        # Scripts change what their functions use between epochs, so those wait to be asked.
-        self._spans_ahead = 0 if plan.runs_user_code else 1
-        self._jobs: deque[_Job | None] = deque()
-        """None marks the end of a span."""
-        self._queued_ends = self._queued_items = 0
-        self._bound: tuple[PassKeys, View] | None = None
-        self._left: Span | None = None
+        self.report = report or Report()
+        self._context = context = _new_context(plan, self.report)
+        self._feeder = _Feeder(plan, spans, finish, context)
+        weakref.finalize(self, context.pool.close)
+        self._has_started = self._is_in_span = False
         self._error: BaseException | None = None
+        self.state: State = None
+        """Good for any position in the block that was delivered last."""
 
     @property
     def is_usable(self) -> bool:
-        return self._pool.is_usable or self._error is not None
+        return self._context.pool.is_usable or self._error is not None
+
+    @property
+    def seconds_by_stage(self) -> dict[str, float]:
+        return dict(self._context.pool.seconds_by_stage)
 
     def blocks(self) -> Iterator[Block]:
-        """The blocks of all spans."""
-        while self._error is not None or self._jobs or self._top_up():
-            if (block := self.next_block()) is not None:
-                yield block
+        """The blocks of the next span."""
+        while (block := self.next_block()) is not None:
+            yield block
 
     def next_block(self) -> Block | None:
         """The next rows, or None at the end of a span. A bad row raises when its turn comes."""
         if self._error is not None:
             error, self._error = self._error, None
             raise error
-        if not self._jobs:
-            self._top_up()
-        if not self._jobs or (job := self._jobs[0]) is None:
-            if self._jobs:
-                self._jobs.popleft()
-                self._queued_ends -= 1
+        pool, feeder = self._context.pool, self._feeder
+        if not self._is_in_span:
+            with pool.changing():
+                self._is_in_span, feeder.allowed_spans = True, feeder.allowed_spans + 1
+        if not self._has_started:
+            self._has_started = True
+            pool.start_thread(feeder.feed)
+        pool.wait_until(lambda: feeder.queue)
+        job = feeder.queue[0]
+        if job is None:
+            feeder.queue.popleft()
+            self._is_in_span = False
             return None
-        block, size = self._pool.wait(job.task)
-        self._jobs.popleft()
-        self._queued_items -= job.items
+        try:
+            if isinstance(job, BaseException):
+                raise job
+            block, size = pool.wait(job.task)
+        except WorkerError as error:
+            raise PipelineError(*error.args) from error
         if block.error is not None:
             self.close()
-            self._error = block.error
+            self._error, self.state = block.error, job.state
             return block if len(block) else self.next_block()
-        self._pacing.record(job.items, job.task.seconds, size)
-        self._top_up()
+        with pool.changing():
+            feeder.queue.popleft()
+            feeder.jobs, feeder.items = feeder.jobs - 1, feeder.items - job.items
+            self._context.pacing.record(job.items, job.task.seconds, size)
+        self.state = job.state
         return block
 
     def close(self) -> None:
-        self._pool.close()
-        self._jobs.clear()
+        self._context.pool.close()
+        self._feeder.queue.clear()
         self._context.recent_calls.clear()
-        self._bound = self._left = None
-        self._spans = iter(())
-
-    def _top_up(self) -> bool:
-        """Queue as much as there is room for; false if nothing is left."""
-        while self._pacing.has_room(len(self._jobs) - self._queued_ends, self._queued_items):
-            if self._left is None:
-                if self._queued_ends > self._spans_ahead or not (span := next(self._spans, None)):
-                    break
-                self._left = (
-                    span if span.stop is not None else span._replace(stop=self._plan.length)
-                )
-            keys, start, stop = self._left
-            if stop is not None and start >= stop:
-                self._jobs.append(None)
-                self._queued_ends += 1
-                self._left = None
-                continue
-            items = self._pacing.items_per_job
-            items = items if stop is None else min(items, stop - start)
-            rows = self._view(keys).submit(np.arange(start, start + items))
-            self._jobs.append(
-                _Job(self._pool.submit(partial(_finished, self._finish), rows), items)
-            )
-            self._queued_items += items
-            self._left = Span(keys, start + items, stop)
-        return bool(self._jobs)
-
-    def _view(self, keys: PassKeys) -> View:
-        if self._bound is None or self._bound[0] != keys:
-            self._bound = keys, bind(self._plan, keys, self._context)
-        return self._bound[1]
-
-
-def _finished(finish: Callable[[Column], Column], block: Block) -> tuple[Block, int]:
-    return block.convert(finish, list(block.columns)), block.nbytes

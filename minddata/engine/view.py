@@ -4,52 +4,93 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from minddata.core.block import Block
+from minddata.core.errors import PipelineError
+from minddata.core.keys import PassKeys
 from minddata.core.pool import Pool, Task
 from minddata.core.typing import Array
 from minddata.engine.pacing import Pacing
+from minddata.plan.nodes import Node
 
-T = TypeVar("T")
+State: TypeAlias = Any
+"""What a view needs, beside a position, to go on in a new process. It is JSON; None is a start."""
 
 # Labels that set the uses of a pass's keys apart.
-ROW_KEYS, SHUFFLE_KEYS, REPEAT_KEYS = range(1, 4)
+SHUFFLE_KEYS, SEGMENT_KEYS, BRANCH_KEYS = range(1001, 1004)
 
 
 class View(ABC):
-    """Used by one thread, and asked for each position at most once.
+    """Used by one thread. Only a stream's `reach` reads or waits; all else is integer work."""
 
-    `submit` does only integer work; all reading and computing happens in the tasks.
-    """
+    @abstractmethod
+    def reach(self, stop: int) -> int:
+        """`stop`, or the length if that is less. Positions must be reached before `submit`."""
 
     @abstractmethod
     def submit(self, positions: Array) -> Task[Block]: ...
 
+    @abstractmethod
+    def advance(self, floor: int) -> State:
+        """Promise to ask for nothing below `floor`, which may lie past the end.
+
+        The view drops what it held for that, and returns a state that is good from `floor` on.
+        """
+
+
+@dataclass
+class Report:
+    recovered: list[str] = field(default_factory=list)
+    """Why each skipped or replaced row was bad."""
+    fatal: PipelineError | None = None
+
 
 @dataclass
 class Context:
-    """What all views of a run share."""
+    """What the views of a run share."""
 
     pool: Pool
     pacing: Pacing
+    bind: Callable[[Node, PassKeys, Context, State], View]
+    report: Report
     recent_calls: dict[int, deque[Task[Any]]] = field(default_factory=lambda: defaultdict(deque))
-    """For each map with `max_calls`, by id, its latest tasks."""
+    """By the id of a piece of users' code that has a limit, its latest tasks."""
+    payloads: dict[object, Any] = field(default_factory=dict)
+    """Users' code, pickled for worker processes once in each epoch."""
+
+    def view(self, node: Node, keys: PassKeys, state: State = None) -> View:
+        return self.bind(node, keys, self, state)
 
 
-class Leases(Generic[T]):
-    """Values that are made on first use, and dropped after their last."""
+class Over(View):
+    """A view that gives one item for each of its child's."""
 
-    def __init__(self, make: Callable[[int], T], uses: Callable[[int], int]) -> None:
-        self._make, self._uses = make, uses
-        self._held: dict[int, tuple[T, int]] = {}
+    def __init__(self, child: View) -> None:
+        self.child = child
 
-    def use(self, key: int, count: int) -> T:
-        value, left = (
-            self._held.pop(key) if key in self._held else (self._make(key), self._uses(key))
-        )
-        if left > count:
-            self._held[key] = value, left - count
-        return value
+    def reach(self, stop: int) -> int:
+        return self.child.reach(stop)
+
+    def advance(self, floor: int) -> State:
+        return self.child.advance(floor)
+
+
+class Then(Over):
+    def __init__(self, child: View, pool: Pool, stage: str, work: Callable[[Block], Block]) -> None:
+        super().__init__(child)
+        self._pool, self._stage, self._work = pool, stage, work
+
+    def submit(self, positions: Array) -> Task[Block]:
+        return self._pool.submit(self._stage, self._work, self.child.submit(positions))
+
+
+def shares(owners: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct owner, ascending, with the places where it stands."""
+    order = np.argsort(owners, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        yield owners.item(places[0]), places

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from minddata.core import check
 from minddata.core.keys import PassKeys
+from minddata.core.settings import settings
 from minddata.engine.run import Span
 from minddata.export.groups import row_groups
 from minddata.export.parts import export_parts
 from minddata.export.progress import with_progress
 from minddata.export.records import Records
 from minddata.plan.nodes import Node
+from minddata.plan.recovery import with_recovery
 from minddata.storage.atomic import replacing
 from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
@@ -44,20 +46,22 @@ def export(
     for name, other in FORMATS.items():
         if other is not kind and suffix in other.suffixes:
             raise ValueError(f"{path} would hold {kind.format_name}; rename it, or use to_{name}()")
-    if plan.length is None:
+    plan = with_recovery(plan.rebuilt(), settings.error_mode)
+    if plan.is_endless:
         raise ValueError("the dataset repeats for ever; give repeat() a count, or add take()")
     if num_files == 1 or (num_files is None and suffix in kind.suffixes):
-        _export_file(plan, begin_pass, path, kind, overwrite)
+        write_file(plan, begin_pass, path, kind, overwrite)
     else:
         export_parts(plan, begin_pass, path, kind, overwrite, num_files)
 
 
-def _export_file(
+def write_file(
     plan: Node,
     begin_pass: Callable[[], PassKeys],
     path: Path,
     kind: type[StoredFile],
     overwrite: bool,
+    label: str | None = None,
 ) -> None:
     def check_target() -> None:
         if path.is_dir():
@@ -68,5 +72,7 @@ def _export_file(
     check_target()
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(Records(plan, [Span(begin_pass())])) as records, replacing(path) as temporary:
-        kind.write(temporary, records.schema, row_groups(with_progress(records, plan.length, path)))
+        kind.write(
+            temporary, records.schema, row_groups(with_progress(records, plan.length, path)), label
+        )
         check_target()  # someone else may have written it meanwhile

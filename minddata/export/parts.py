@@ -8,21 +8,24 @@ from __future__ import annotations
 
 import secrets
 import shutil
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from minddata.core.keys import PassKeys
-from minddata.engine.run import Span
+from minddata.engine.run import Span, count_items
 from minddata.export.groups import row_bytes, row_groups
 from minddata.export.progress import with_progress
 from minddata.export.records import Records
 from minddata.plan.fingerprint import fingerprint
 from minddata.plan.nodes import Node
+from minddata.plan.source import Detail
 from minddata.storage import folder as layout
 from minddata.storage.atomic import replacing, sync_folder
 from minddata.storage.format import StoredFile
@@ -37,7 +40,13 @@ class _Job:
     plan: str
     keys: list[int]
     """The pass's seed, shard seed and epoch, hashed."""
-    parts: list[str]
+    export_id: str
+    items: int
+    parts: int
+    """Every `parts` parts hold `items` items."""
+
+    def start(self, part: int) -> int:
+        return part * self.items // self.parts
 
 
 def export_parts(
@@ -48,36 +57,39 @@ def export_parts(
     overwrite: bool,
     num_files: int | None,
 ) -> None:
-    length, pending = plan.length or 0, folder / layout.PENDING
-    identity = f"{fingerprint(plan)} {kind.format_name} {num_files}"
+    identity = f"{fingerprint(plan, Detail.CODE)} {kind.format_name} {num_files}"
     job = _job_to_resume(folder, identity, overwrite)
-    written = [] if job is None else [p for name in job.parts if (p := _find(folder, name))]
-    if job is not None and written:
-        missing = [i for i, name in enumerate(job.parts) if not _find(folder, name)]
-        spans = [Span(PassKeys(*job.keys), *_range(i, len(job.parts), length)) for i in missing]
-        records = Records(plan, spans, kind(written[0]).schema)
-        total = sum((span.stop or 0) - span.start for span in spans)
-    else:
-        keys = begin_pass() if job is None else PassKeys(*job.keys)
-        records, total = Records(plan, [Span(keys)]), length
+    if not plan.is_indexed:  # a stream might give other rows this time, so it starts again
+        job = None
+    keys = begin_pass() if job is None else PassKeys(*job.keys)
+    names: list[str] = []
+    schema = None
+    while job and (found := _find(folder, name := _name(job, len(names), kind))):
+        names.append(name)
+        schema = schema or kind(found).schema
+    start = job.start(len(names)) if job else 0
+    length = count_items(plan, keys) if num_files and plan.length is None else plan.length
 
-    with closing(records):
-        items = _Items(with_progress(records, total, folder), records)
+    with closing(Records(plan, [Span(keys, start)], schema)) as records:
+        items = _Items(with_progress(records, length and length - start, folder), records)
         if job is None:
-            count = num_files or _part_count(items, length)
-            export_id = secrets.token_hex(4)
-            names = [layout.part_name(i, count, export_id, kind.suffixes[0]) for i in range(count)]
-            job = _Job(identity, [keys.own, keys.shared], names)
-            shutil.rmtree(pending, ignore_errors=True)
-            pending.mkdir(parents=True)
-            layout.write_document(pending / _JOB, **asdict(job))
-        for number, name in enumerate(job.parts):
-            if not _find(folder, name):
-                start, stop = _range(number, len(job.parts), length)
-                with replacing(pending / name) as temporary:
-                    kind.write(temporary, records.schema, row_groups(items.take(stop - start)))
-        items.finish()
-    _publish(folder, job)
+            shares = (length or 0, num_files) if num_files else _shares(items, length)
+            job = _Job(identity, list(astuple(keys)), secrets.token_hex(4), *shares)
+            shutil.rmtree(folder / layout.PENDING, ignore_errors=True)
+            (folder / layout.PENDING).mkdir(parents=True)
+            layout.write_document(folder / layout.PENDING / _JOB, **asdict(job))
+        while len(names) < job.parts or (not num_files and items.has_more()):
+            number, name = len(names), _name(job, len(names), kind)
+            is_last = length is not None and number + 1 == job.parts
+            share = items.take(None if is_last else job.start(number + 1) - job.start(number))
+            with replacing(folder / layout.PENDING / name) as temporary:
+                kind.write(temporary, records.schema, row_groups(share))
+            names.append(name)
+    _publish(folder, job, names)
+
+
+def _name(job: _Job, number: int, kind: type[StoredFile]) -> str:
+    return layout.part_name(number, job.export_id, kind.suffixes[0])
 
 
 def _job_to_resume(folder: Path, identity: str, overwrite: bool) -> _Job | None:
@@ -93,8 +105,8 @@ def _job_to_resume(folder: Path, identity: str, overwrite: bool) -> _Job | None:
     if not record.exists():
         return None
     stored = layout.read_document(record)
-    if stored["plan"] == identity and all(map(layout.PART_NAME.fullmatch, stored["parts"])):
-        return _Job(identity, stored["keys"], stored["parts"])
+    if stored["plan"] == identity and stored["export_id"].isalnum():
+        return _Job(**{name: value for name, value in stored.items() if name != "version"})
     if not overwrite:
         raise FileExistsError(
             f"{folder} holds an unfinished export of another pipeline; "
@@ -108,26 +120,23 @@ def _find(folder: Path, part: str) -> Path | None:
     return next((p for p in (folder / layout.PENDING / part, folder / part) if p.exists()), None)
 
 
-def _range(number: int, count: int, length: int) -> tuple[int, int]:
-    return length * number // count, length * (number + 1) // count
-
-
-def _part_count(items: _Items, length: int) -> int:
-    sampled = min(length, 1 if items.are_batches else _SAMPLE_ROWS)
-    sample = list(items.take(sampled))
+def _shares(items: _Items, length: int | None) -> tuple[int, int]:
+    """A number of items and the parts that they fill, judged by the size of the first few."""
+    sample = list(items.take(1 if items.are_batches else _SAMPLE_ROWS))
     items.put_back(sample)
-    size = sum(int(row_bytes(batch).sum()) for batch in sample) * length // max(sampled, 1)
-    return min(size // PART_BYTES + 1, max(length, 1))
+    size = sum(int(row_bytes(batch).sum()) for batch in sample)
+    each = max(PART_BYTES * sum(map(items.items_in, sample)) // max(size, 1), 1)
+    return (each, 1) if length is None else (length, max(-(-length // each), 1))
 
 
-def _publish(folder: Path, job: _Job) -> None:
+def _publish(folder: Path, job: _Job, names: list[str]) -> None:
     pending = folder / layout.PENDING
-    for name in job.parts:
+    for name in names:
         if (pending / name).exists():
             (pending / name).replace(folder / name)
     sync_folder(folder)
-    layout.write_document(folder / layout.MANIFEST, **asdict(job))
-    current = set(job.parts)
+    layout.write_document(folder / layout.MANIFEST, plan=job.plan, keys=job.keys, parts=names)
+    current = set(names)
     for path in folder.iterdir():
         if layout.PART_NAME.fullmatch(path.name) and path.name not in current:
             path.unlink()
@@ -138,22 +147,25 @@ class _Items:
     """Record batches, dealt out by the number of the plan's items in them."""
 
     def __init__(self, batches: Iterable[pa.RecordBatch], records: Records) -> None:
-        self._batches, self._items_in = iter(batches), records.items_in
+        self._batches, self.items_in = iter(batches), records.items_in
         self.are_batches = records.depth > 0
         self._returned: deque[pa.RecordBatch] = deque()
 
-    def take(self, count: int) -> Iterator[pa.RecordBatch]:
-        while count:
-            batch = self._returned.popleft() if self._returned else next(self._batches)
-            if self._items_in(batch) > count:
-                self._returned.appendleft(batch[count:])
-                batch = batch[:count]
-            count -= self._items_in(batch)
+    def has_more(self) -> bool:
+        if not self._returned:
+            self._returned.extend(islice(self._batches, 1))
+        return bool(self._returned)
+
+    def take(self, count: int | None) -> Iterator[pa.RecordBatch]:
+        """At most `count` items; None takes all."""
+        left = sys.maxsize if count is None else count
+        while left and self.has_more():
+            batch = self._returned.popleft()
+            if self.items_in(batch) > left:
+                self._returned.appendleft(batch[left:])
+                batch = batch[:left]
+            left -= self.items_in(batch)
             yield batch
 
     def put_back(self, batches: list[pa.RecordBatch]) -> None:
         self._returned.extendleft(reversed(batches))
-
-    def finish(self) -> None:
-        """Lets the progress bar reach its end."""
-        next(self._batches, None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,8 +20,11 @@ from minddata.core.column import Column
 from minddata.core.dtype import UNKNOWN
 from minddata.core.schema import Field, RowSchema
 from minddata.engine.run import Run, Span
-from minddata.plan.nodes import Batch, Node
+from minddata.engine.view import Report
+from minddata.plan.nodes import Node
 from minddata.storage.metadata import arrow_schema
+
+_SHOWN_BAD_ROWS = 20
 
 
 class Records:
@@ -30,7 +34,7 @@ class Records:
     """
 
     def __init__(self, plan: Node, spans: Iterable[Span], schema: RowSchema | None = None) -> None:
-        self.depth = len(plan.find(Batch))
+        self.depth = plan.batch_depth
         self._run = Run(plan, spans, column.computed)
         self._blocks = self._run.blocks()
         self._first: Block | None = None
@@ -87,6 +91,7 @@ class Records:
                 yield from self._record_batches(block)
             for block in self._blocks:
                 yield from self._record_batches(block)
+            warn_of_bad_rows(self._run.report)
         finally:
             self.close()
 
@@ -108,6 +113,13 @@ class Records:
     def _per_chunk(self, *columns: Any) -> list[pa.RecordBatch]:
         arrays = [pa.chunked_array(each.chunks) for each in columns]
         return list(pa.Table.from_arrays(arrays, schema=self.arrow_schema).to_batches())
+
+
+def warn_of_bad_rows(report: Report) -> None:
+    """For runs that have no iterator to ask for `stats()`."""
+    if bad := report.recovered:
+        shown = "\n".join(bad[:_SHOWN_BAD_ROWS])
+        warnings.warn(f"{len(bad)} bad rows were skipped or replaced:\n{shown}", stacklevel=1)
 
 
 def _is_unknown(field: Field) -> bool:

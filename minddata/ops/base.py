@@ -60,6 +60,10 @@ class Op(Transform):
     def name(self) -> str:
         return type(self).__name__
 
+    @property
+    def runs_user_code(self) -> bool:
+        return False
+
     @abstractmethod
     def infer(self, fields: Sequence[Field]) -> list[Field]:
         """The outputs for these inputs. Raises as soon as what is known of them is wrong."""
@@ -80,12 +84,16 @@ class OneToOne(Op):
         """One row's result. It must leave `value` as it is."""
 
     def infer(self, fields: Sequence[Field]) -> list[Field]:
-        if len(fields) != 1:
-            raise ValueError(f"takes one column, not {len(fields)}; give it a map of its own")
-        return [self.output(fields[0])]
+        return [self.output(only(fields))]
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         return [[self.compute(row) for row in column.rows(columns[0])]]
+
+
+def only(fields: Sequence[Field]) -> Field:
+    if len(fields) != 1:
+        raise ValueError(f"takes one column, not {len(fields)}; give it a map of its own")
+    return fields[0]
 
 
 def infer_named(op: Op, fields: Sequence[Field]) -> list[Field]:

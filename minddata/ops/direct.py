@@ -9,7 +9,7 @@ from minddata.core.column import RowError
 from minddata.ops.base import Op
 from minddata.ops.fusion import fuse
 from minddata.ops.pictures import from_user, to_user
-from minddata.ops.row_key import row_key
+from minddata.ops.row_key import direct_call_key
 from minddata.ops.steps import numbered
 
 _NO_KEY = np.zeros(1, np.uint64)
@@ -23,7 +23,7 @@ class DirectCall:
     def __call__(self, values: Sequence[Any]) -> Any:
         if not values:
             raise TypeError("a transform needs something to transform")
-        keys = np.array([row_key.next()], np.uint64) if self._is_random else _NO_KEY
+        keys = np.array([direct_call_key()], np.uint64) if self._is_random else _NO_KEY
         columns = [from_user(value) for value in values]
         try:
             for step in self._steps:

@@ -12,13 +12,14 @@ import numpy as np
 
 from minddata.core import column
 from minddata.core.column import Column, RowError
+from minddata.core.dtype import NUMBER_TYPES
 from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.core.values import as_array, for_user
 from minddata.ops.base import Op, Transform, infer_named
 from minddata.ops.pictures import Pictures, is_picture, to_user
-from minddata.ops.row_key import row_key
+from minddata.ops.row_key import RowCursor, on_rows
 from minddata.ops.steps import Numbered, Step
 
 
@@ -33,6 +34,10 @@ class Function(Op):
     @property
     def name(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
+
+    @property
+    def runs_user_code(self) -> bool:
+        return True
 
     @cached_property
     def _takes_rng(self) -> bool:
@@ -51,16 +56,14 @@ class Function(Op):
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         return _call_on_rows([self], columns, [draws])
 
-    def call(self, values: Sequence[Any], key: int) -> list[Any]:
+    def call(self, values: Sequence[Any], cursor: RowCursor) -> list[Any]:
         """One row. The results are copies: the function may keep and reuse its own arrays."""
-        outer, row_key.state = row_key.state, [key, 0]
-        try:
-            if self._takes_rng:
-                result = self.function(*values, rng=np.random.default_rng(key))
-            else:
-                result = self.function(*values)
-        finally:
-            row_key.state = outer
+        if cursor.reseeds_globals:
+            cursor.reseed_globals()
+        if self._takes_rng:
+            result = self.function(*values, rng=np.random.default_rng(cursor.key))
+        else:
+            result = self.function(*values)
         if not isinstance(result, tuple):
             return [_snapshot(result)]
         if not result:
@@ -69,9 +72,9 @@ class Function(Op):
 
 
 def _snapshot(value: Any) -> Any:
-    if is_picture(value):
+    if type(value) is np.ndarray and value.dtype in NUMBER_TYPES:
         return value.copy()
-    return as_array(value).copy()
+    return value.copy() if is_picture(value) else as_array(value).copy()
 
 
 class FunctionStep(Step):
@@ -88,22 +91,27 @@ class FunctionStep(Step):
 def _call_on_rows(
     functions: Sequence[Function], columns: Sequence[Column], draws: Sequence[Draws]
 ) -> list[Column]:
-    calls = [(f, each.keys().tolist()) for f, each in zip(functions, draws, strict=True)]
+    calls = [(function, each.keys()) for function, each in zip(functions, draws, strict=True)]
     results: list[list[Any]] = []
-    for row, values in enumerate(zip(*map(to_user, columns), strict=True)):
-        function = functions[0]
-        try:
-            result = function.call(values, calls[0][1][row])
-            for function, keys in calls[1:]:
-                result = function.call(
-                    [v if is_picture(v) else for_user(v) for v in result], keys[row]
-                )
-            if results and len(result) != len(results[0]):
-                raise ValueError(f"returned {len(result)} columns after {len(results[0])} before")
-        except Exception as error:
-            raise RowError(row, _as_columns(results), error, function.name) from error
-        results.append(result)
+    with on_rows(calls[0][1]) as cursor:
+        for row, inputs in enumerate(zip(*map(to_user, columns), strict=True)):
+            cursor.row, result = row, None
+            try:
+                for function, keys in calls:
+                    cursor.keys = keys
+                    values = inputs if result is None else list(map(_as_argument, result))
+                    result = function.call(values, cursor)
+                assert result is not None
+                if results and len(result) != len(results[0]):
+                    raise ValueError(f"gave {len(result)} columns, after {len(results[0])} before")
+            except Exception as error:
+                raise RowError(row, _as_columns(results), error, function.name) from error
+            results.append(result)
     return _as_columns(results)
+
+
+def _as_argument(value: Any) -> Any:
+    return value if is_picture(value) else for_user(value)
 
 
 def _as_columns(results: list[list[Any]]) -> list[Column]:
@@ -136,11 +144,12 @@ def as_ops(name: str, operations: object) -> tuple[Op, ...]:
 
 def infer_chain(ops: Sequence[Op], fields: Sequence[Field], outputs: int) -> Sequence[Field]:
     """What a chain gives. Only `outputs` can tell how many columns a function returns."""
-    first = next((i for i, op in enumerate(ops) if isinstance(op, Function)), len(ops))
+    first = next((i for i, op in enumerate(ops) if type(op) is Function), len(ops))
     for op in ops[: first + 1]:
         fields = infer_named(op, fields)
     if first < len(ops):
         fields = [Field()] * outputs
-        for op in ops[max(i for i, op in enumerate(ops) if not op.keeps_column_count) + 1 :]:
+        last = max(i for i, op in enumerate(ops) if not op.keeps_column_count)
+        for op in ops[last + 1 :]:
             fields = infer_named(op, fields)
     return fields

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from minddata.ops.base import Op
+from minddata.ops.branching import Branching, BranchingStep
 from minddata.ops.function import Function, FunctionStep
 from minddata.ops.fused import FusedStep
 from minddata.ops.kinds import Decoder, Geometric, Pointwise
-from minddata.ops.steps import Numbered, PlainStep, Step
+from minddata.ops.steps import Numbered, PlainStep, Step, numbered
 
 _FUSED_KINDS = (Decoder, Geometric, Pointwise)
 
@@ -18,7 +19,7 @@ def fuse(ops: Sequence[Numbered]) -> tuple[Step, ...]:
             groups[-1].append(item)
         else:
             groups.append([item])
-    return tuple(_step_type(group[0].op)(group) for group in groups)
+    return tuple(map(_step, groups))
 
 
 def _may_follow(before: Op, op: Op) -> bool:
@@ -29,7 +30,10 @@ def _may_follow(before: Op, op: Op) -> bool:
     return isinstance(op, Function) and isinstance(before, Function)
 
 
-def _step_type(op: Op) -> type[Step]:
-    if isinstance(op, Function):
-        return FunctionStep
-    return FusedStep if isinstance(op, _FUSED_KINDS) else PlainStep
+def _step(ops: Sequence[Numbered]) -> Step:
+    first = ops[0].op
+    if isinstance(first, Branching):
+        return BranchingStep(ops, [fuse(numbered(branch)) for branch in first.branches])
+    if isinstance(first, Function):
+        return FunctionStep(ops)
+    return FusedStep(ops) if isinstance(first, _FUSED_KINDS) else PlainStep(ops)

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 
 class Pictures(Lazy):
-    def __init__(self, images: list[Image]) -> None:
-        self.images = images
+    def __init__(self, images: list[Image], is_shared: bool = False) -> None:
+        self.images, self.is_shared = images, is_shared
 
     def __len__(self) -> int:
         return len(self.images)
@@ -40,17 +40,22 @@ class Pictures(Lazy):
             ]
         )
 
+    def shared(self) -> Column:
+        return Pictures(self.images, is_shared=True)
+
     def select(self, index: Index) -> Column:
-        return Pictures([self.images[i] for i in np.arange(len(self))[index]])
+        return Pictures([self.images[i] for i in np.arange(len(self))[index]], self.is_shared)
 
     @classmethod
     def join(cls, parts: Sequence[Pictures]) -> Column:
-        return cls([image for part in parts for image in part.images])
+        return cls(
+            [image for part in parts for image in part.images], any(p.is_shared for p in parts)
+        )
 
 
 def is_picture(value: object) -> bool:
-    module = sys.modules.get("PIL.Image")  # if nobody imported it, there are no such images
-    return module is not None and isinstance(value, module.Image)
+    # Until somebody has finished importing Pillow, there are no such images.
+    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
 def as_input(values: Column) -> Column:
@@ -66,5 +71,12 @@ def from_user(value: Any) -> Column:
 def to_user(values: Column) -> list[Any]:
     """Each row as a user's function gets it: a PIL image, or an array that it may edit."""
     if isinstance(values, Pictures):
-        return values.images
-    return [for_user(row) for row in column.rows(values)]
+        return [image.copy() for image in values.images] if values.is_shared else values.images
+    return user_arrays(values)
+
+
+def user_arrays(values: Column) -> list[Any]:
+    plain = column.load(values)
+    if isinstance(plain, np.ndarray) and plain.dtype.kind != "O":
+        return column.rows(for_user(plain))
+    return [for_user(row) for row in column.rows(plain)]

@@ -40,6 +40,10 @@ class Step(ABC):
     def run(self, columns: Sequence[Column], keys: Array) -> list[Column]:
         """Raises RowError for the first bad row."""
 
+    @property
+    def runs_user_code(self) -> bool:
+        return any(op.runs_user_code for op, _ in self.ops)
+
     def __str__(self) -> str:
         return " + ".join(op.name for op, _ in self.ops)
 

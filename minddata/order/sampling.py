@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from enum import Enum
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +15,23 @@ from minddata.core.typing import Array
 from minddata.order.shuffles import local_permutation, permutation
 
 Indices: TypeAlias = range | Array
+
+
+class Shuffle(Enum):
+    """MindSpore's shuffle levels. All but FALSE give the widest shuffle that the source allows."""
+
+    FALSE = "false"
+    ADAPTIVE = "adaptive"
+    GLOBAL = "global"
+    PARTIAL = "partial"
+    FILES = "files"
+    INFILE = "infile"
+
+
+def shuffles(shuffle: object) -> bool:
+    if isinstance(shuffle, Shuffle):
+        return shuffle is not Shuffle.FALSE
+    return shuffle is None or check.flag("shuffle", shuffle)
 
 
 def _pick(indices: Indices, positions: Array) -> Array:
@@ -38,6 +57,10 @@ class Order:
         places = _pick(self.places, positions)
         return _pick(self.rows, places % len(self.rows)), places  # padding wraps round
 
+    def all(self) -> tuple[Array, Array]:
+        positions = np.arange(len(self))
+        return self.at(positions) if len(self) else (positions, positions)
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -48,8 +71,21 @@ class Groups:
     budget: int
 
 
+class Stage(ABC):
+    """Chooses and orders rows. Stages chain: each sees the rows that the one before gave."""
+
+    is_sharded = False
+    is_random = False
+
+    @abstractmethod
+    def length(self, count: int) -> int: ...
+
+    @abstractmethod
+    def order(self, count: int, keys: PassKeys, groups: Groups | None = None) -> Order: ...
+
+
 @dataclass(frozen=True)
-class Sampling:
+class Sampling(Stage):
     shuffle: bool = False
     num_samples: int | None = None
     num_shards: int = 1
@@ -72,13 +108,17 @@ class Sampling:
             raise ValueError("num_shards and shard_id go together; give both or neither")
         shards = 1 if num_shards is None else check.integer("num_shards", num_shards, 1)
         return cls(
-            shuffle is None or check.flag("shuffle", shuffle),
+            shuffles(shuffle),
             None if num_samples is None else check.integer("num_samples", num_samples, 0) or None,
             shards,
             0 if shard_id is None else check.integer("shard_id", shard_id, 0, shards - 1),
             check.one_of("shard_tail", shard_tail, ("pad", "drop", "exact")),
             num_shards is not None,
         )
+
+    @property
+    def is_random(self) -> bool:  # type: ignore[override]
+        return self.shuffle
 
     def __str__(self) -> str:
         parts = ["shuffled" if self.shuffle else "in order"]
@@ -95,7 +135,10 @@ class Sampling:
         key = keys.shared if self.is_sharded else keys.own
         if groups is None:
             rows = permutation(count, key) if self.shuffle else range(count)
-            return Order(rows, self._strided(count)[: self.num_samples])
+            rest = self._strided(max(count - keys.consumed, 0))[: self.num_samples]
+            return Order(
+                rows, range(keys.consumed + rest.start, keys.consumed + rest.stop, rest.step)
+            )
         share = self._contiguous(count)
         if not self.shuffle or not share:
             return Order(range(count), share[: self.num_samples])

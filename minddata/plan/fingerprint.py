@@ -7,60 +7,83 @@ from collections.abc import Iterator
 from enum import Enum
 from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
+from minddata.plan.combining import Cache
 from minddata.plan.nodes import Node
-from minddata.plan.source import Source
+from minddata.plan.source import Detail, Source, Workers
 
 _ATOMS = (types.NoneType, bool, int, float, complex, str, range, Enum, PurePath, np.generic)
 _MAX_DEPTH = 12
+_SAMPLE = 1024
 
 
-def fingerprint(plan: Node) -> str:
-    """Covers sources, arguments, and the code, defaults, closures and globals of users' functions.
-
-    It cannot see into compiled objects, or files that a function reads.
-    """
+def fingerprint(plan: Node, detail: Detail) -> str:
+    """It cannot see into compiled objects, or into files that a function reads."""
     digest = hashlib.sha256()
-    for node in plan.walk():
-        digest.update(type(node).__name__.encode())
-        for field in dataclasses.fields(node):  # type: ignore[arg-type]
-            if field.name not in ("child", "max_calls"):
-                for piece in _pieces(getattr(node, field.name), _MAX_DEPTH, {}):
-                    digest.update(len(piece).to_bytes(8))
-                    digest.update(piece)
+    for piece in _Walk(detail).pieces(plan, _MAX_DEPTH):
+        digest.update(len(piece).to_bytes(8))
+        digest.update(piece)
     return digest.hexdigest()
 
 
-def _pieces(value: object, depth: int, seen: dict[int, object]) -> Iterator[bytes | memoryview]:
-    if isinstance(value, _ATOMS):
-        yield repr(value).encode(errors="backslashreplace")
-    elif isinstance(value, bytes | memoryview):
-        yield value
-    elif isinstance(value, np.ndarray) and value.dtype.kind != "O":
-        yield f"{value.dtype}{value.shape}".encode()
-        yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
-    elif isinstance(value, type | types.ModuleType | types.BuiltinFunctionType | np.ufunc):
-        yield value.__name__.encode()
-    else:
-        yield type(value).__name__.encode()
-        is_container = isinstance(value, tuple | list)
-        if depth and (is_container or id(value) not in seen):
-            seen[id(value)] = value  # kept alive, so that no other object takes its id
-            for member in _members(value):
-                yield from _pieces(member, depth - 1, seen)
+class _Walk:
+    def __init__(self, detail: Detail) -> None:
+        self._detail = detail
+        self._seen: dict[int, object] = {}
+
+    def pieces(self, value: object, depth: int) -> Iterator[bytes | memoryview]:
+        if isinstance(value, _ATOMS):
+            yield repr(value).encode(errors="backslashreplace")
+        elif isinstance(value, bytes | memoryview):
+            yield value
+        elif isinstance(value, np.ndarray) and value.dtype.kind != "O":
+            yield f"{value.dtype}{value.shape}".encode()
+            yield np.ascontiguousarray(self._sampled(value)).reshape(-1).view(np.uint8).data
+        elif isinstance(value, type | types.ModuleType | types.BuiltinFunctionType | np.ufunc):
+            yield value.__name__.encode()
+        elif not isinstance(value, Workers):  # they change no result
+            yield type(value).__name__.encode()
+            for member in self._members(value) if depth else ():
+                yield from self.pieces(
+                    member, depth - (not _is_ours(value) and not isinstance(value, tuple))
+                )
+
+    def _sampled(self, values: Any) -> Any:
+        is_array = isinstance(values, np.ndarray)
+        size = values.size if is_array else len(values)
+        if self._detail > Detail.ROWS or size <= _SAMPLE:
+            return values
+        return (values.flat if is_array else values)[:: size // _SAMPLE]
+
+    def _members(self, value: object) -> list[object]:
+        if isinstance(value, Source):
+            return [value.identity(self._detail)]
+        if isinstance(value, Cache):
+            return [value.plan, value.mode]
+        if dataclasses.is_dataclass(value) and _is_ours(value):
+            return [getattr(value, field.name) for field in dataclasses.fields(value)]
+        if isinstance(value, tuple | list):
+            return [len(value), *self._sampled(value)]
+        if isinstance(value, np.ndarray):
+            return [value.shape, *self._sampled(value).flat]
+        if isinstance(value, dict):
+            return [part for item in value.items() for part in item]
+        if self._detail is Detail.ROWS:
+            return [getattr(value, "__name__", None)]
+        if id(value) in self._seen:
+            return []
+        self._seen[id(value)] = value  # kept alive, so that no other object takes its id
+        return _code_and_variables(value)
 
 
-def _members(value: object) -> list[object]:
-    if isinstance(value, Source):
-        return [value.identity()]
-    if isinstance(value, tuple | list):
-        return [len(value), *value]
-    if isinstance(value, np.ndarray):
-        return [value.shape, *value.flat]
-    if isinstance(value, dict):
-        return [part for item in value.items() for part in item]
+def _is_ours(value: object) -> bool:
+    return type(value).__module__.startswith("minddata.")
+
+
+def _code_and_variables(value: object) -> list[object]:
     if isinstance(value, set | frozenset):
         return [*sorted(map(repr, value))]
     if isinstance(value, types.CodeType):
@@ -73,8 +96,6 @@ def _members(value: object) -> list[object]:
         return [value.__func__, value.__self__]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
-    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("minddata."):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
     methods = [vars(type(value)).get(name) for name in ("__call__", "__getitem__", "__iter__")]
     slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
     return [getattr(value, "__dict__", None), *slots, *methods]

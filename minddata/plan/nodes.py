@@ -1,19 +1,20 @@
-"""The nodes of a plan. Each knows its schema and length, and checks its columns when it is made."""
+"""The basic nodes of a plan. Each knows its schema and length, and checks itself when made."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from minddata.core.schema import Field, RowSchema
-from minddata.ops.function import Function, infer_chain
+from minddata.ops.function import infer_chain
 from minddata.ops.fusion import fuse
 from minddata.ops.steps import Numbered, Step
-from minddata.order.sampling import Sampling
-from minddata.plan.source import Source
+from minddata.order.sampling import Sampling, Stage
+from minddata.order.stages import chain_length
+from minddata.plan.source import SizedSource, StreamSource, Workers
 
 N = TypeVar("N", bound="Node")
 
@@ -21,7 +22,9 @@ N = TypeVar("N", bound="Node")
 class Node(ABC):
     schema: RowSchema
     length: int | None
-    """Items in one pass; None if it never ends."""
+    """Items in one pass; None if it never ends, or if only running it can tell."""
+    is_stream = False
+    """Whether an item depends on the ones before, so that a position alone cannot find it."""
 
     def __post_init__(self) -> None:
         self.__dict__.update(schema=self._schema(), length=self._length())
@@ -35,42 +38,126 @@ class Node(ABC):
     @abstractmethod
     def __str__(self) -> str: ...
 
+    @property
+    def children(self) -> Sequence[Node]:
+        return ()
+
+    def with_children(self, children: Sequence[Node]) -> Node:
+        return replace(self)  # type: ignore[type-var]
+
+    def rebuilt(self, change: Callable[[Node], Node] = lambda node: node) -> Node:
+        """A copy with fresh lengths, in which `change` had each node, from the sources up."""
+        return change(self.with_children([child.rebuilt(change) for child in self.children]))
+
     def walk(self) -> Iterator[Node]:
-        """This node and all that feed it, the source last."""
-        node = self
-        while isinstance(node, Unary):
-            yield node
-            node = node.child
-        yield node
+        """This node, and then all that feed it."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
     def find(self, kind: type[N]) -> list[N]:
         return [node for node in self.walk() if isinstance(node, kind)]
 
     @property
+    def is_indexed(self) -> bool:
+        return not any(node.is_stream for node in self.walk())
+
+    # Each of these holds for a node if it holds for a child, unless the node says otherwise.
+
+    @property
+    def is_endless(self) -> bool:
+        return self.length is None and any(child.is_endless for child in self.children)
+
+    @property
     def runs_user_code(self) -> bool:
-        functions = any(node.has_functions for node in self.find(Map))
-        return functions or any(node.source.runs_user_code for node in self.find(Read))
+        return any(child.runs_user_code for child in self.children)
+
+    @property
+    def reshuffles(self) -> bool:
+        return any(child.reshuffles for child in self.children)
+
+    def samplings(self) -> list[Sampling]:
+        return [each for child in self.children for each in child.samplings()]
+
+    @property
+    def is_sharded(self) -> bool:
+        return any(each.is_sharded for each in self.samplings())
+
+    @property
+    def batch_depth(self) -> int:
+        return max((child.batch_depth for child in self.children), default=0)
+
+    @property
+    def rows_per_item(self) -> int:
+        return max((child.rows_per_item for child in self.children), default=1)
+
+
+class Staged(Node):
+    """A node that samplers act on."""
+
+    stages: tuple[Stage, ...]
+
+    @property
+    def reshuffles(self) -> bool:
+        return any(stage.is_random for stage in self.stages) or super().reshuffles
+
+    def samplings(self) -> list[Sampling]:
+        return [*(each for each in self.stages if isinstance(each, Sampling)), *super().samplings()]
 
 
 @dataclass(frozen=True, eq=False)
-class Read(Node):
-    source: Source
-    sampling: Sampling
+class Read(Staged):
+    source: SizedSource
+    stages: tuple[Stage, ...]
     columns: tuple[str, ...]
 
     def _schema(self) -> RowSchema:
         return self.source.schema.select(self.columns)
 
     def _length(self) -> int:
-        return self.sampling.length(len(self.source))
+        return chain_length(self.stages, len(self.source))
+
+    @property
+    def runs_user_code(self) -> bool:
+        return self.source.runs_user_code
 
     def __str__(self) -> str:
-        return f"read {self.source}, {self.sampling}"
+        return ", ".join([f"read {self.source}", *map(str, self.stages)])
+
+
+@dataclass(frozen=True, eq=False)
+class Pull(Node):
+    source: StreamSource
+    trusts_length: bool = False
+
+    @property
+    def is_stream(self) -> bool:  # type: ignore[override]
+        return self.length is None
+
+    def _schema(self) -> RowSchema:
+        return self.source.schema
+
+    def _length(self) -> int | None:
+        return self.source.declared_length() if self.trusts_length else None
+
+    @property
+    def runs_user_code(self) -> bool:
+        return self.source.runs_user_code
+
+    def __str__(self) -> str:
+        return f"pull {self.source}"
 
 
 @dataclass(frozen=True, eq=False)
 class Unary(Node):
     child: Node
+
+    @property
+    def children(self) -> Sequence[Node]:
+        return (self.child,)
+
+    def with_children(self, children: Sequence[Node]) -> Node:
+        return replace(self, child=children[0])
 
     def _schema(self) -> RowSchema:
         return self.child.schema
@@ -84,12 +171,17 @@ class Map(Unary):
     ops: tuple[Numbered, ...]
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    max_calls: int | None = None
-    """How many threads may be inside this node's Python functions at once."""
+    workers: Workers = Workers()  # noqa: RUF009
+    keeps_inputs: bool = False
+    """Whether the outputs join the columns, for a node above, and leave the inputs untouched."""
 
     @property
     def has_functions(self) -> bool:
-        return any(isinstance(op, Function) for op, _ in self.ops)
+        return any(op.runs_user_code for op, _ in self.ops)
+
+    @property
+    def runs_user_code(self) -> bool:
+        return self.has_functions or self.child.runs_user_code
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -105,6 +197,8 @@ class Map(Unary):
             raise ValueError(f"the operations give {len(fields)} columns, not {list(self.outputs)}")
         produced = list(zip(self.outputs, fields, strict=True))
         before = self.child.schema.items()
+        if self.keeps_inputs:
+            return RowSchema([*before, *produced])
         if len(produced) == len(self.inputs):
             in_place = dict(zip(self.inputs, produced, strict=True))
             return RowSchema(in_place.get(name, (name, field)) for name, field in before)
@@ -114,68 +208,8 @@ class Map(Unary):
         columns = ", ".join(self.inputs)
         if self.outputs != self.inputs:
             columns += f" -> {', '.join(self.outputs)}"
-        return f"map {columns}: {' | '.join(map(str, self.steps))}"
-
-
-@dataclass(frozen=True, eq=False)
-class Batch(Unary):
-    size: int
-    drop_remainder: bool
-
-    def _schema(self) -> RowSchema:
-        rows, size = self.child.length, self.size
-        is_even = rows is None or self.drop_remainder or rows % size == 0
-        leading = size if is_even else rows if rows is not None and rows < size else None
-        return RowSchema(
-            (name, field.batched(leading)) for name, field in self.child.schema.items()
-        )
-
-    def _length(self) -> int | None:
-        rows = self.child.length
-        if rows is None:
-            return None
-        return rows // self.size if self.drop_remainder else -(-rows // self.size)
-
-    def __str__(self) -> str:
-        return f"batch {self.size}{', dropping the remainder' * self.drop_remainder}"
-
-
-@dataclass(frozen=True, eq=False)
-class Shuffle(Unary):
-    window: int
-
-    def __str__(self) -> str:
-        return f"shuffle within {self.window}"
-
-
-@dataclass(frozen=True, eq=False)
-class Repeat(Unary):
-    count: int | None
-
-    def _length(self) -> int | None:
-        rows = self.child.length
-        if rows is None or rows == 0:
-            return rows
-        return None if self.count is None else rows * self.count
-
-    def __str__(self) -> str:
-        return f"repeat {'for ever' if self.count is None else self.count}"
-
-
-@dataclass(frozen=True, eq=False)
-class Slice(Unary):
-    """`skip` and `take`."""
-
-    start: int
-    count: int | None
-
-    def _length(self) -> int | None:
-        if self.child.length is None:
-            return self.count
-        return len(range(self.child.length)[self.start :][: self.count])
-
-    def __str__(self) -> str:
-        return f"skip {self.start}" if self.count is None else f"take {self.count}"
+        place = f" (in {self.workers.limit} processes)" * self.workers.in_processes
+        return f"map {columns}: {' | '.join(map(str, self.steps))}{place}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,3 +226,15 @@ class Select(Unary):
     def __str__(self) -> str:
         pairs = zip(self.inputs, self.outputs, strict=True)
         return f"select {', '.join(a if a == b else f'{a} as {b}' for a, b in pairs)}"
+
+
+def below_row_wise(node: Node) -> Node:
+    """The first node under any maps and selects: the one that decides the order."""
+    return below_row_wise(node.child) if isinstance(node, Map | Select) else node
+
+
+def with_base(node: Node, base: Node) -> Node:
+    """`node` with `base` in the place of `below_row_wise(node)`."""
+    return (
+        replace(node, child=with_base(node.child, base)) if isinstance(node, Map | Select) else base
+    )

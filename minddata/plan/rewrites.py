@@ -5,28 +5,28 @@ Fusion happens inside each map, in `minddata.ops.fusion`; joining maps gives it 
 
 from dataclasses import replace
 
+from minddata.plan.batches import INFO, LENGTH, Batching, Bucket, Unstack
+from minddata.plan.combining import Concat, FlatMap, Zip
 from minddata.plan.nodes import Map, Node, Read, Select, Unary
+from minddata.plan.ordering import KEEP, Fetch, Filter
 
 
 def optimize(plan: Node) -> Node:
-    return prune_columns(join_maps(plan), set(plan.schema))
+    return prune_columns(plan.rebuilt(join_maps), set(plan.schema))
 
 
 def join_maps(node: Node) -> Node:
-    """Maps of built-in ops on the same columns become one."""
-    if not isinstance(node, Unary):
-        return node
-    node = replace(node, child=join_maps(node.child))
-    return (_sink(node, node.child) if _is_movable(node) else None) or node
+    """A map of built-in ops joins an earlier one on the same columns."""
+    return (isinstance(node, Map) and _is_movable(node) and _sink(node, node.child)) or node
 
 
-def _is_movable(node: Node) -> bool:
-    return isinstance(node, Map) and node.inputs == node.outputs and not node.has_functions
+def _is_movable(node: Map) -> bool:
+    return node.inputs == node.outputs and not node.has_functions
 
 
-def _sink(later: Node, earlier: Node) -> Node | None:
+def _sink(later: Map, earlier: Node) -> Node | None:
     """`earlier` with the ops of `later` in it, or in a map below that `later` can reach."""
-    if not isinstance(later, Map) or not isinstance(earlier, Map):
+    if not isinstance(earlier, Map):
         return None
     if _is_movable(earlier) and earlier.inputs == later.inputs:
         return replace(earlier, ops=earlier.ops + later.ops)
@@ -37,14 +37,37 @@ def _sink(later: Node, earlier: Node) -> Node | None:
 
 
 def prune_columns(node: Node, needed: set[str]) -> Node:
-    """Sources read only the columns that something uses."""
-    if isinstance(node, Read):
-        return replace(node, columns=tuple(name for name in node.columns if name in needed))
-    assert isinstance(node, Unary)
-    if isinstance(node, Select):
-        kept = [pair for pair in zip(node.inputs, node.outputs, strict=True) if pair[1] in needed]
-        inputs, outputs = tuple(a for a, _ in kept), tuple(b for _, b in kept)
-        return Select(prune_columns(node.child, set(inputs)), inputs, outputs)
-    if isinstance(node, Map):
-        needed = (needed - set(node.outputs)) | set(node.inputs)
-    return replace(node, child=prune_columns(node.child, needed))
+    """Sources read only the columns that something uses. A node may give more than `needed`."""
+    needed = needed & set(node.schema) or {next(iter(node.schema))}  # rows need one column
+    match node:
+        case Read():
+            return replace(node, columns=tuple(name for name in node.columns if name in needed))
+        case Fetch():
+            return replace(node, read=prune_columns(node.read, needed))  # type: ignore[arg-type]
+        case Select():
+            kept = [p for p in zip(node.inputs, node.outputs, strict=True) if p[1] in needed]
+            inputs, outputs = tuple(a for a, _ in kept), tuple(b for _, b in kept)
+            return Select(prune_columns(node.child, set(inputs)), inputs, outputs)
+        case Concat():
+            names = tuple(name for name in node.schema if name in needed)
+            return node.with_children([_exactly(branch, names) for branch in node.branches])
+        case Zip():
+            return node.with_children([prune_columns(branch, needed) for branch in node.branches])
+        case FlatMap():
+            needed = set(node.child.schema)
+        case Map():
+            needed = (needed - set(node.outputs)) | set(node.inputs)
+        case Unstack():
+            needed = needed - {INFO} | set(node.columns)
+        case Filter() | Bucket():
+            needed |= {KEEP, LENGTH}
+    if isinstance(node, Batching) and node.padding:
+        node = replace(node, padding={k: v for k, v in node.padding.items() if k in needed})
+    return (
+        replace(node, child=prune_columns(node.child, needed)) if isinstance(node, Unary) else node
+    )
+
+
+def _exactly(node: Node, names: tuple[str, ...]) -> Node:
+    pruned = prune_columns(node, set(names))
+    return pruned if tuple(pruned.schema) == names else Select(pruned, names, names)

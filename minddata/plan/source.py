@@ -1,7 +1,10 @@
 """What the engine needs from a source."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,38 +14,65 @@ from minddata.core.typing import Array
 from minddata.order.sampling import Groups
 
 
+class Detail(IntEnum):
+    """How closely a fingerprint looks."""
+
+    ROWS = 0
+    """Which rows, in which order. Quick, and blind to edits of users' code."""
+    CODE = 1
+    """Also users' code and variables, and all data in memory."""
+    FILES = 2
+    """Also the size and time of every file."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where users' Python runs."""
+
+    limit: int | None = None
+    """How many calls may run at once. 1 also keeps them in order."""
+    in_processes: bool = False
+
+
 class Source(ABC):
-    """Immutable, picklable, and safe to read from several threads at once."""
+    """Picklable, and safe to read from several threads at once."""
 
     schema: RowSchema
     runs_user_code = False
     max_rows_per_read = 65_536
 
     @abstractmethod
-    def __len__(self) -> int: ...
-
-    @abstractmethod
     def __str__(self) -> str:
         """A line for `explain`."""
 
     @abstractmethod
-    def origin(self, row: int) -> str:
-        """Where a row comes from, for error messages."""
-
-    @abstractmethod
-    def identity(self) -> object:
+    def identity(self, detail: Detail) -> object:
         """Values that change when the rows do, for the plan's fingerprint."""
 
+    def origin(self, row: int) -> str:
+        """Where a row comes from, for error messages."""
+        return f"row {row}"
 
-class RowSource(Source):
+
+class SizedSource(Source):
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+
+class RowSource(SizedSource):
     """Gives any rows at the same cost."""
 
+    workers = Workers()
+
     @abstractmethod
-    def read(self, rows: Array, columns: Sequence[str]) -> list[Column]:
-        """Arrays that the source keeps must be copied, or marked read-only."""
+    def read(self, rows: Array, columns: Sequence[str], keys: Array) -> list[Column]:
+        """Arrays that the source keeps must be copied, or marked read-only.
+
+        After any error but a RowError, the engine reads the rows again one by one.
+        """
 
 
-class GroupSource(Source):
+class GroupSource(SizedSource):
     """Gives whole groups of rows. The engine holds each until its last row is taken."""
 
     group_rows: Array
@@ -58,3 +88,21 @@ class GroupSource(Source):
 
     def note_taken(self, groups: int) -> None:
         """Told from how many groups each morsel took rows."""
+
+
+class StreamSource(Source):
+    """Gives rows only one after the other."""
+
+    runs_user_code = True
+
+    @abstractmethod
+    def open(self) -> Iterable[Any]:
+        """One pass. If this or its iterator has `state_dict`, resume restores it."""
+
+    @abstractmethod
+    def pull(self, iterator: Iterator[Any], keys: Array) -> list[Column]:
+        """A row for each key, or as many as are left. Raises only RowError."""
+
+    def declared_length(self) -> int | None:
+        """What the user's object says of itself. Sizes trust it; iteration does not."""
+        return None

@@ -1,21 +1,44 @@
 """What the public source classes share."""
 
+from collections.abc import Sequence
+
 from minddata.core import check
+from minddata.dataset.cache import cached_if_asked
 from minddata.dataset.dataset import Dataset
+from minddata.dataset.samplers import Link, links
+from minddata.dataset.sampling import add_links
 from minddata.order.sampling import Sampling
 from minddata.plan.nodes import Read
-from minddata.plan.source import Source
+from minddata.plan.source import SizedSource
 
 
 class SourceDataset(Dataset):
     def __init__(
-        self, source: Source, sampling: Sampling, num_parallel_workers: int | None
+        self,
+        source: SizedSource,
+        chain: Sequence[Link],
+        num_parallel_workers: int | None,
+        cache: object = None,
     ) -> None:
         check.workers(num_parallel_workers)  # reading always has all of the iterator's threads
-        super().__init__(Read(source, sampling, tuple(source.schema)))
+        plan = add_links(Read(source, (), tuple(source.schema)), chain)
+        super().__init__(cached_if_asked(plan, cache))
 
 
-def refuse_unsupported(**arguments: object) -> None:
-    for name, value in arguments.items():
-        if value is not None:
-            raise ValueError(f"{name} is not supported")
+def sampling_chain(
+    sampler: object,
+    shuffle: object,
+    num_samples: object,
+    num_shards: object,
+    shard_id: object,
+    shard_tail: object,
+) -> list[Link]:
+    """What a source's arguments ask for."""
+    if sampler is None:
+        return [Sampling.of(shuffle, num_samples, num_shards, shard_id, shard_tail)]
+    if shuffle is not None or num_shards is not None or shard_id is not None or shard_tail != "pad":
+        raise ValueError(
+            "sampler cannot go with shuffle or shards; chain samplers with add_child() instead"
+        )
+    limit = Sampling.of(False, num_samples, None, None, "pad")
+    return [*links(sampler), *([limit] if limit.num_samples else [])]

@@ -6,7 +6,9 @@ import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +21,10 @@ from minddata.core.errors import ReadError
 from minddata.core.roles import ClassLabel
 from minddata.core.schema import Field, RowSchema
 from minddata.core.typing import Array
+from minddata.dataset.cache import DatasetCache, cached_if_asked
 from minddata.kernels.decode import SIGNATURE_BYTES, image_format
-from minddata.order.sampling import Sampling
-from minddata.plan.source import RowSource
-from minddata.sources.base import SourceDataset, refuse_unsupported
+from minddata.plan.source import Detail, RowSource
+from minddata.sources.base import SourceDataset, sampling_chain
 from minddata.vision import Decode
 
 _IMAGE_SUFFIXES = (
@@ -46,30 +48,30 @@ class ImageFolderDataset(SourceDataset):
         num_samples: int | None = None,
         num_parallel_workers: int | None = None,
         shuffle: bool | None = None,
-        sampler: None = None,
+        sampler: Any = None,
         extensions: Sequence[str] | None = None,
         class_indexing: Mapping[str, int] | None = None,
         decode: bool = False,
         num_shards: int | None = None,
         shard_id: int | None = None,
-        cache: None = None,
+        cache: DatasetCache | None = None,
         decrypt: Callable[[str], bytes] | None = None,
         *,
         shard_tail: str = "pad",
     ) -> None:
-        refuse_unsupported(sampler=sampler, cache=cache)
-        sampling = Sampling.of(shuffle, num_samples, num_shards, shard_id, shard_tail)
-        if decrypt is not None and not callable(decrypt):
-            raise TypeError(f"decrypt must be a function, not {decrypt!r}")
+        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        if decrypt is not None:
+            check.function("decrypt", decrypt)
         root = Path(dataset_dir).expanduser().absolute()
         if not root.is_dir():
             raise ValueError(f"dataset_dir {str(dataset_dir)!r} is not a folder")
         source = _ImageFolder(
             root, _classes(root, class_indexing), _filter(extensions, decrypt), decrypt
         )
-        super().__init__(source, sampling, num_parallel_workers)
+        super().__init__(source, chain, num_parallel_workers)
         if check.flag("decode", decode):
             self._plan = self.map(Decode(), "image")._plan
+        self._plan = cached_if_asked(self._plan, cache)
 
 
 def _is_visible(name: bytes) -> bool:
@@ -168,14 +170,18 @@ class _ImageFolder(RowSource):
     def origin(self, row: int) -> str:
         return f"{os.fsdecode(self._root + self._name(row))}, row {row}"
 
-    def identity(self) -> object:
-        listing = hashlib.sha256(self._names.data).digest()
-        return listing, self._labels, self.schema["label"].role, self._decrypt
+    def identity(self, detail: Detail) -> object:
+        listing = hashlib.sha256(self._names.data)
+        for row in range(len(self) if detail is Detail.FILES else 0):
+            with suppress(OSError):  # reading will report it, in its turn
+                status = os.stat(self._root + self._name(row))
+                listing.update(b"%d %d " % (status.st_size, status.st_mtime_ns))
+        return listing.digest(), self._labels, self.schema["label"].role, self._decrypt
 
     def _name(self, row: int) -> bytes:
         return self._names[self._bounds.item(row) : self._bounds.item(row + 1)].tobytes()
 
-    def read(self, rows: Array, columns: Sequence[str]) -> list[Column]:
+    def read(self, rows: Array, columns: Sequence[str], keys: Array) -> list[Column]:
         return [self._images(rows) if name == "image" else self._labels[rows] for name in columns]
 
     def _images(self, rows: Array) -> Column:

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from minddata.core import check, column
-from minddata.core.column import Column, Plain
+from minddata.core.column import Plain
 from minddata.core.schema import RowSchema
 from minddata.core.tensor import Tensor
 from minddata.core.typing import Array
 from minddata.core.values import as_array, borrowed
+from minddata.dataset.memory import InMemory
 from minddata.order.sampling import Sampling
-from minddata.plan.source import RowSource
-from minddata.sources.base import SourceDataset, refuse_unsupported
+from minddata.sources.base import SourceDataset, sampling_chain
 
 
 class NumpySlicesDataset(SourceDataset):
-    """Rows along the first axis of a tuple or dict of columns. An array or list is one column.
+    """Rows along the first axis of a tuple, dict or DataFrame. An array or list is one column.
 
     The data is copied, unless it is memory-mapped or read-only.
 
@@ -35,22 +35,36 @@ class NumpySlicesDataset(SourceDataset):
         num_samples: int | None = None,
         num_parallel_workers: int | None = 1,
         shuffle: bool | None = None,
-        sampler: None = None,
+        sampler: Any = None,
         num_shards: int | None = None,
         shard_id: int | None = None,
         *,
         shard_tail: str = "pad",
     ) -> None:
-        refuse_unsupported(sampler=sampler)
-        sampling = Sampling.of(shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
         super().__init__(
-            _Slices(_named_columns(data, column_names)), sampling, num_parallel_workers
+            _in_memory(_named_columns(data, column_names)), chain, num_parallel_workers
         )
 
 
+class PaddedDataset(SourceDataset):
+    """Rows given as dicts, in order. Concatenate it to fill a dataset up to a round size.
+
+    >>> len(NumpySlicesDataset({"x": [1, 2, 3]}) + PaddedDataset([{"x": -1}]))
+    4
+    """
+
+    def __init__(self, padded_samples: Sequence[Mapping[str, Any]]) -> None:
+        rows = check.items("padded_samples", padded_samples)
+        if not rows or not all(isinstance(r, Mapping) and r.keys() == rows[0].keys() for r in rows):
+            raise ValueError("padded_samples must be one or more dicts with the same keys")
+        columns = _named_columns({name: [row[name] for row in rows] for name in rows[0]}, None)
+        super().__init__(_in_memory(columns), [Sampling()], None)
+
+
 def _named_columns(data: Any, column_names: object) -> dict[str, Plain]:
-    if isinstance(data, Mapping):
-        values, default = list(data.values()), list(data)
+    if isinstance(data, Mapping) or (_is_pandas(data) and data.ndim == 2):
+        values, default = [each for _, each in data.items()], [str(name) for name in data]
     else:
         values = list(data) if isinstance(data, tuple) else [data]
         default = [f"column_{i}" for i in range(len(values))]
@@ -71,6 +85,8 @@ def _as_column(name: str, values: Any) -> Plain:
     if isinstance(values, Tensor):
         values = values.asnumpy()
     try:
+        if _is_pandas(values):
+            values = _from_pandas(values)
         if _is_ragged(values):
             rows = [_kept(row) for row in values]
             column.describe(rows)
@@ -81,6 +97,18 @@ def _as_column(name: str, values: Any) -> Plain:
     except (TypeError, ValueError) as error:
         raise type(error)(f"column {name!r}: {error}") from None
     return array
+
+
+def _is_pandas(value: object) -> bool:
+    return type(value).__module__.split(".")[0] == "pandas"
+
+
+def _from_pandas(series: Any) -> Any:
+    missing = np.flatnonzero(series.isna())
+    if len(missing) and series.dtype not in (np.float32, np.float64):
+        raise ValueError(f"row {missing[0]} is missing, which a tensor cannot hold")
+    values = series.to_numpy(copy=True)
+    return values.tolist() if values.dtype.kind == "O" else values
 
 
 def _is_ragged(values: Any) -> bool:
@@ -97,28 +125,5 @@ def _kept(value: Any) -> Array:
     return borrowed(array if is_safe else array.copy())
 
 
-class _Slices(RowSource):
-    def __init__(self, columns: dict[str, Plain]) -> None:
-        self._columns = columns
-        self.schema = RowSchema((name, column.describe(each)) for name, each in columns.items())
-
-    def __len__(self) -> int:
-        return len(next(iter(self._columns.values())))
-
-    def __str__(self) -> str:
-        return f"{len(self)} rows in memory"
-
-    def origin(self, row: int) -> str:
-        return f"row {row}"
-
-    def identity(self) -> object:
-        return self._columns
-
-    def read(self, rows: Array, columns: Sequence[str]) -> list[Column]:
-        return [_picked(self._columns[name], rows) for name in columns]
-
-
-def _picked(values: Plain, rows: Array) -> Plain:
-    if isinstance(values, np.ndarray):
-        return values[rows]
-    return [borrowed(values[row]) for row in rows.tolist()]  # pickling forgets read-only flags
+def _in_memory(columns: dict[str, Plain]) -> InMemory:
+    return InMemory(columns, RowSchema((name, column.describe(c)) for name, c in columns.items()))

@@ -12,11 +12,11 @@ from minddata.storage.metadata import FORMAT_VERSION, check_version
 # Other readers skip names that start with an underscore.
 MANIFEST = "_manifest.json"
 PENDING = "_pending"
-PART_NAME = re.compile(r"part-\d{5,}-of-\d{5,}-[0-9a-f]{8}\.\w+")
+PART_NAME = re.compile(r"part-\d{5,}-[0-9a-f]{8}\.\w+")
 
 
-def part_name(number: int, count: int, export_id: str, suffix: str) -> str:
-    return f"part-{number:05}-of-{count:05}-{export_id}{suffix}"
+def part_name(number: int, export_id: str, suffix: str) -> str:
+    return f"part-{number:05}-{export_id}{suffix}"
 
 
 def write_document(path: Path, **content: Any) -> None:

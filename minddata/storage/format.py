@@ -21,6 +21,8 @@ class StoredFile(ABC):
     suffixes: ClassVar[tuple[str, ...]]
 
     schema: RowSchema
+    label: str | None = None
+    """For a cache, the fingerprint of the plan whose rows it holds."""
     group_rows: Array
     group_bytes: Array
     """The memory that each group takes while it is held."""
@@ -31,7 +33,13 @@ class StoredFile(ABC):
 
     @classmethod
     @abstractmethod
-    def write(cls, path: Path, schema: RowSchema, groups: Iterable[pa.RecordBatch]) -> None: ...
+    def write(
+        cls,
+        path: Path,
+        schema: RowSchema,
+        groups: Iterable[pa.RecordBatch],
+        label: str | None = None,
+    ) -> None: ...
 
     @abstractmethod
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch: ...

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from minddata.core.schema import RowSchema
 from minddata.storage.format import StoredFile
-from minddata.storage.metadata import arrow_schema, row_schema
+from minddata.storage.metadata import arrow_schema, label_of, row_schema
 
 _FILE_MAGIC = b"ARROW1"
 
@@ -31,6 +31,7 @@ class IpcFile(StoredFile):
         self._is_stream = self._mapping[: len(_FILE_MAGIC)].to_pybytes() != _FILE_MAGIC
         reader = (pa.ipc.open_stream if self._is_stream else pa.ipc.open_file)(self._mapping)
         self.schema = row_schema(reader.schema)
+        self.label = label_of(reader.schema)
         count = len(self._stream) if self._is_stream else reader.num_record_batches
         sizes = []
         for group in range(count):
@@ -83,10 +84,16 @@ class IpcFile(StoredFile):
             _LIBC.madvise(start, size, mmap.MADV_DONTNEED)
 
     @classmethod
-    def write(cls, path: Path, schema: RowSchema, groups: Iterable[pa.RecordBatch]) -> None:
+    def write(
+        cls,
+        path: Path,
+        schema: RowSchema,
+        groups: Iterable[pa.RecordBatch],
+        label: str | None = None,
+    ) -> None:
         with (
             pa.OSFile(str(path), "wb") as sink,
-            pa.ipc.new_file(sink, arrow_schema(schema)) as file,
+            pa.ipc.new_file(sink, arrow_schema(schema, label)) as file,
         ):
             for group in groups:
                 file.write_batch(group)

@@ -15,7 +15,7 @@ from minddata.core.layout import Layout
 from minddata.core.schema import Field, RowSchema
 
 FORMAT_VERSION = 1
-_KEY = b"minddata"
+_KEY, _LABEL = b"minddata", b"minddata.cache"
 
 
 def check_version(document: Mapping[str, Any]) -> None:
@@ -26,14 +26,21 @@ def check_version(document: Mapping[str, Any]) -> None:
         )
 
 
-def arrow_schema(schema: RowSchema) -> pa.Schema:
+def arrow_schema(schema: RowSchema, label: str | None = None) -> pa.Schema:
     columns = {name: _to_json(field) for name, field in schema.items()}
     metadata = {_KEY: json.dumps({"version": FORMAT_VERSION, "columns": columns})}
+    if label is not None:
+        metadata[_LABEL] = label
     images = [name for name, field in schema.items() if field.role == roles.EncodedImage()]
     if images:
         features = {name: {"_type": "Image"} for name in images}
         metadata[b"huggingface"] = json.dumps({"info": {"features": features}})
     return pa.schema([(name, arrow_type(field)) for name, field in schema.items()], metadata)
+
+
+def label_of(stored: pa.Schema) -> str | None:
+    label: bytes | None = (stored.metadata or {}).get(_LABEL)
+    return None if label is None else label.decode()
 
 
 def declared_fields(stored: pa.Schema) -> dict[str, Field]:

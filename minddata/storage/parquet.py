@@ -70,10 +70,16 @@ class ParquetFile(StoredFile):
         return pa.record_batch(arrays, list(columns))
 
     @classmethod
-    def write(cls, path: Path, schema: RowSchema, groups: Iterable[pa.RecordBatch]) -> None:
+    def write(
+        cls,
+        path: Path,
+        schema: RowSchema,
+        groups: Iterable[pa.RecordBatch],
+        label: str | None = None,
+    ) -> None:
         import pyarrow.parquet as pq
 
-        stored = arrow_schema(schema)
+        stored = arrow_schema(schema, label)
         packed = {i: f for i, f in enumerate(schema.values()) if _packed_type(f) is not None}
         for position, field in packed.items():
             stored = stored.set(position, stored.field(position).with_type(_packed_type(field)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from minddata.core import check
 from minddata.core.dtype import DataType
 from minddata.core.roles import ClassLabel
 from minddata.core.schema import Field
@@ -23,10 +24,7 @@ class TypeCast(Pointwise):
     is_faster_than_a_table: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        dtype = DataType.require("data_type", self.data_type)
-        if not dtype.is_numeric():
-            raise ValueError(f"data_type must be a number type or bool, not {dtype}")
-        self._set(data_type=dtype)
+        self._set(data_type=check.number_type("data_type", self.data_type))
 
     def output(self, field: Field) -> Field:
         check_numbers(field)

@@ -84,7 +84,7 @@ class Normalize(Pointwise):
     def _check_channels(self, field: Field) -> None:
         axis, shape = self._axis, field.shape
         channels = None if shape is None else shape[axis] if len(shape) > 2 else 1
-        is_elsewhere = "C" in field.layout and field.layout.axes[axis] != "C"
+        is_elsewhere = len(axes := field.layout.axes) > 2 and axes[axis] != "C"
         if is_elsewhere or channels not in (None, len(self.mean)):
             raise ValueError(
                 f"with is_hwc={self.is_hwc} it takes {len(self.mean)} channels on axis {axis}, "
@@ -136,10 +136,7 @@ class ToTensor(Pointwise):
     moves_channels_first: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        dtype = DataType.require("output_type", self.output_type)
-        if not dtype.is_numeric():
-            raise ValueError(f"output_type must be a number type, not {dtype}")
-        self._set(output_type=dtype)
+        self._set(output_type=check.number_type("output_type", self.output_type))
 
     def output(self, field: Field) -> Field:
         if field.shape is not None and len(field.shape) == 2:

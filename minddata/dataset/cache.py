@@ -1,0 +1,140 @@
+"""Rows that are computed once, and then read from memory or from an IPC file."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import threading
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from minddata.core import check, column
+from minddata.core.keys import PassKeys
+from minddata.core.settings import ErrorSamplesMode
+from minddata.dataset.memory import InMemory
+from minddata.dataset.stored_files import StoredFiles, open_file
+from minddata.engine.run import Run, Span
+from minddata.export.files import write_file
+from minddata.export.records import warn_of_bad_rows
+from minddata.ops.function import Function
+from minddata.ops.pictures import as_input
+from minddata.order.sampling import Sampling
+from minddata.order.stages import Part
+from minddata.plan.combining import Cache
+from minddata.plan.fingerprint import fingerprint
+from minddata.plan.nodes import Map, Node, Read, below_row_wise, with_base
+from minddata.plan.ordering import Fetch
+from minddata.plan.recovery import with_recovery
+from minddata.plan.source import Detail, SizedSource
+from minddata.storage.ipc import IpcFile
+
+_ONE_PASS = PassKeys.of(0, 0, 0)
+
+
+@dataclass(frozen=True)
+class DatasetCache:
+    """Asks for `Dataset.cache` through a `cache=` argument. There is no server to address.
+
+    With a `size` or `spilling`, rows go to a temporary file, and the system decides how much of it
+    stays in memory.
+    """
+
+    session_id: int
+    size: int = 0
+    spilling: bool = False
+    hostname: str | None = None
+    port: int | None = None
+    num_connections: int | None = None
+    prefetch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        check.integer("session_id", self.session_id, 0)
+        check.integer("size", self.size, 0)
+        check.flag("spilling", self.spilling)
+
+
+def cached_if_asked(plan: Node, cache: object) -> Node:
+    if cache is None:
+        return plan
+    if not isinstance(cache, DatasetCache):
+        raise TypeError(f"cache must be a DatasetCache, not {cache!r}")
+    if not cache.size and not cache.spilling:
+        return cached(plan, None)
+    folder = tempfile.TemporaryDirectory(prefix="minddata-", ignore_cleanup_errors=True)
+    return cached(plan, Path(folder.name, "rows.arrow"), folder)
+
+
+def cached(plan: Node, path: str | os.PathLike[str] | None, owner: object = None) -> Node:
+    if plan.is_endless:
+        raise ValueError("an endless dataset cannot be cached; put cache() before repeat()")
+    for node in plan.find(Map):
+        for op, _ in node.ops:
+            if op.is_random and not isinstance(op, Function):
+                raise ValueError(f"a cache would freeze {op.name}; put the random ops after it")
+    if path is not None and plan.batch_depth:
+        raise ValueError("a file holds rows, not batches; put cache(path) before batch()")
+    return Cache(plan, _Store(None if path is None else Path(path).expanduser().absolute(), owner))
+
+
+class _Store:
+    def __init__(self, path: Path | None, owner: object) -> None:
+        self._path, self._owner = path, owner
+        self._lock = threading.Lock()
+        self._filled: tuple[str, SizedSource] | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Store, (self._path, None)
+
+    def __str__(self) -> str:
+        return "in memory" if self._path is None else f"in {self._path}"
+
+    def cached(self, node: Cache) -> Node:
+        """A shuffled source is stored in its own order, and its sampling moves to the copy."""
+        plan = node.plan
+        base = below_row_wise(plan)
+        is_sampled = isinstance(base, Fetch) and not base.is_batched
+        read = base.read if isinstance(base, Fetch) and is_sampled else base
+        if not isinstance(read, Read) or not (is_sampled or read.reshuffles):
+            source = self._source(plan, node.mode)
+            return Read(source, (Sampling(shuffle=plan.reshuffles),), tuple(plan.schema))
+        parts = tuple(stage for stage in read.stages if isinstance(stage, Part))
+        source = self._source(with_base(plan, replace(read, stages=parts)), node.mode)
+        stored = Read(source, read.stages[len(parts) :], tuple(plan.schema))
+        return replace(base, read=stored) if isinstance(base, Fetch) else stored
+
+    def _source(self, plan: Node, mode: ErrorSamplesMode) -> SizedSource:
+        plan = with_recovery(plan, mode)
+        identity = fingerprint(plan, Detail.ROWS)
+        with self._lock:
+            if self._filled is None or self._filled[0] != identity:
+                self._filled = (
+                    identity,
+                    _in_file(plan, self._path) if self._path else _in_memory(plan),
+                )
+            return self._filled[1]
+
+
+def _in_memory(plan: Node) -> SizedSource:
+    with closing(Run(plan, [Span(_ONE_PASS)], as_input)) as run:
+        blocks = list(run.blocks())
+    warn_of_bad_rows(run.report)
+    columns = {name: column.concat([b.columns[name] for b in blocks]) for name in plan.schema}
+    return InMemory(columns, plan.schema)
+
+
+def _in_file(plan: Node, path: Path) -> SizedSource:
+    identity = fingerprint(plan, Detail.FILES)
+
+    def label() -> str | None:
+        return open_file(IpcFile, path).label if path.exists() else None
+
+    found = label()
+    if found is None and path.exists():
+        raise FileExistsError(f"{path} is no cache, and will not be replaced by one")
+    if found != identity:
+        with suppress(FileExistsError):  # another rank was faster
+            write_file(plan, lambda: _ONE_PASS, path, IpcFile, found is not None, identity)
+        if label() != identity:
+            raise FileExistsError(f"another pipeline has cached its rows in {path} meanwhile")
+    return StoredFiles([open_file(IpcFile, path)], None)

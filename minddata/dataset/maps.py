@@ -1,0 +1,73 @@
+"""The arguments of `map` and of other calls of users' functions, as nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minddata.core import check
+from minddata.core.settings import settings
+from minddata.dataset.user_rows import name_of
+from minddata.ops.function import as_ops
+from minddata.ops.steps import numbered
+from minddata.plan.nodes import Map, Node
+from minddata.plan.source import Workers
+
+
+def workers_of(num_parallel_workers: object, python_multiprocessing: object = False) -> Workers:
+    limit = check.workers(num_parallel_workers)
+    if not check.flag("python_multiprocessing", python_multiprocessing):
+        return Workers(limit)
+    limit = limit or settings.worker_count()
+    return Workers(limit, in_processes=limit > 1)
+
+
+def check_max_rowsize(max_rowsize: object) -> None:
+    """Nothing to tune: the memory shared with a worker grows as needed."""
+    if max_rowsize is not None:
+        check.integers("max_rowsize", max_rowsize, (2,), -1)
+
+
+def add_map(
+    plan: Node,
+    operations: object,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    workers: Workers,
+    keeps_inputs: bool = False,
+) -> Map:
+    ops = as_ops("operations", operations)
+    drawn = sum(op.is_random for node in plan.find(Map) for op, _ in node.ops)
+    workers = workers if any(op.runs_user_code for op in ops) else Workers()
+    return Map(plan, numbered(ops, drawn), tuple(inputs), tuple(outputs), workers, keeps_inputs)
+
+
+def add_note(
+    plan: Node,
+    function: Callable[..., Any],
+    inputs: Sequence[str],
+    name: str,
+    kind: type,
+    workers: Workers,
+) -> Node:
+    """Adds the column `name`, with one value of `kind` that `function` says of each row."""
+    return add_map(plan, _Note(function, kind), inputs, [name], workers, keeps_inputs=True)
+
+
+@dataclass(frozen=True)
+class _Note:
+    __wrapped__: Callable[..., Any]  # under this name, its `rng` parameter shows through
+    kind: type
+
+    @property
+    def __name__(self) -> str:
+        return name_of(self.__wrapped__)
+
+    def __call__(self, *values: Any, **rng: Any) -> Any:
+        result = self.__wrapped__(*values, **rng)
+        if result is None or np.size(result) != 1:
+            raise TypeError(f"it must return one {self.kind.__name__}, not {result!r}")
+        return self.kind(np.asarray(result).item())

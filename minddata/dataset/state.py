@@ -1,0 +1,141 @@
+"""An iterator's place as JSON, and the checks before it is taken over."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from minddata.core import check
+from minddata.core.errors import ResumeError
+from minddata.core.keys import PassKeys
+from minddata.engine.run import Span
+from minddata.engine.view import State
+from minddata.order.sampling import Sampling, Stage
+from minddata.plan.batches import Batch, Unstack
+from minddata.plan.combining import Cache
+from minddata.plan.fingerprint import fingerprint
+from minddata.plan.nodes import Map, Node, Read, Select, Staged
+from minddata.plan.ordering import Recover
+from minddata.plan.source import Detail, GroupSource
+
+STATE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Place:
+    seed: int
+    shard_seed: int
+    epoch: int
+    position: int = 0
+    consumed: int = 0
+    streams: State = None
+
+    def span(self) -> Span:
+        keys = PassKeys.of(self.seed, self.shard_seed, self.epoch, self.consumed)
+        return Span(keys, self.position, self.streams)
+
+    def following(self, epochs: int = 1) -> Place:
+        return Place(self.seed, self.shard_seed, self.epoch + epochs)
+
+
+class States:
+    """Saves and loads places in one plan."""
+
+    def __init__(self, plan: Node) -> None:
+        self._plan = plan
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        """On an indexed plan all ranks are at one position, so any rank's state serves them all."""
+        plan = _with_shards(self._plan, shard_id=0) if self._plan.is_indexed else self._plan
+        return fingerprint(plan, Detail.ROWS)
+
+    @cached_property
+    def _any_world(self) -> tuple[str, int] | None:
+        """If ranks take turns at one global order: a fingerprint without them, and rows a step."""
+        nodes = list(self._plan.walk())
+        read = nodes[-1]
+        is_simple = all(
+            isinstance(node, Map | Select | Batch | Unstack)
+            or (isinstance(node, Recover) and node.replaces)
+            for node in nodes[:-1]
+        )
+        if not is_simple or not isinstance(read, Read):
+            return None
+        *earlier, last = read.stages
+        is_grouped = isinstance(read.source, GroupSource) and read.source.groups is not None
+        if is_grouped or any(stage.is_sharded for stage in earlier):
+            return None
+        if not isinstance(last, Sampling) or not last.is_sharded or last.num_samples:
+            return None
+        plan = _with_shards(self._plan, shard_id=0, num_shards=1)
+        plan = plan.rebuilt(lambda node: replace(node, size=1) if isinstance(node, Batch) else node)
+        rows = last.num_shards * math.prod(node.size for node in self._plan.find(Batch))
+        return fingerprint(plan, Detail.ROWS), rows
+
+    def save(self, place: Place) -> dict[str, Any]:
+        streams = None if self._plan.is_indexed else copy.deepcopy(place.streams)
+        state = {"version": STATE_VERSION, "plan": self._fingerprint, **vars(place)}
+        state |= {"streams": streams, "world_size": _world_size(self._plan)}
+        if self._any_world is not None:
+            rows = place.consumed + place.position * self._any_world[1]
+            state["any_world"] = {"plan": self._any_world[0], "consumed": rows}
+        return state
+
+    def load(self, state: Mapping[str, Any]) -> Place:
+        try:
+            return self._load(state)
+        except (KeyError, TypeError) as error:
+            raise ResumeError(f"this is no iterator state of minddata: {error!r}") from error
+
+    def _load(self, state: Mapping[str, Any]) -> Place:
+        if state["version"] != STATE_VERSION:
+            raise ResumeError(
+                f"the state has version {state['version']}, and this minddata reads version "
+                f"{STATE_VERSION}; upgrade minddata"
+            )
+        numbers = ("seed", "shard_seed", "epoch", "position", "consumed")
+        seed, shard_seed, epoch, position, consumed = (
+            check.integer(n, state[n], 0) for n in numbers
+        )
+        if state["plan"] == self._fingerprint:
+            return Place(
+                seed, shard_seed, epoch, position, consumed, copy.deepcopy(state["streams"])
+            )
+        other = state.get("any_world")
+        if other and self._any_world and other["plan"] == self._any_world[0]:
+            return Place(
+                seed, shard_seed, epoch, 0, check.integer("consumed", other["consumed"], 0)
+            )
+        if state["world_size"] != _world_size(self._plan) and not (other and self._any_world):
+            raise ResumeError(
+                f"the state is from {state['world_size']} ranks, and there are "
+                f"{_world_size(self._plan)}. Another number needs a source with row access and "
+                "num_shards but no num_samples, followed only by map, project, rename and batch"
+            )
+        raise ResumeError(
+            "the state is from another pipeline: its data, steps, arguments or error mode differ"
+            + ("" if self._plan.is_indexed else ", or it is another rank's")
+        )
+
+
+def _with_shards(plan: Node, **values: Any) -> Node:
+    def changed(stage: Stage) -> Stage:
+        return replace(stage, **values) if isinstance(stage, Sampling) else stage
+
+    def change(node: Node) -> Node:
+        if isinstance(node, Cache):
+            return replace(node, plan=node.plan.rebuilt(change))
+        if isinstance(node, Staged):
+            return replace(node, stages=tuple(map(changed, node.stages)))  # type: ignore[type-var]
+        return node
+
+    return plan.rebuilt(change)
+
+
+def _world_size(plan: Node) -> int:
+    return max((stage.num_shards for stage in plan.samplings()), default=1)

@@ -1,0 +1,169 @@
+"""Rows that users' code gives, as columns."""
+
+from __future__ import annotations
+
+import copy
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from itertools import count
+from operator import attrgetter
+from types import GeneratorType
+from typing import Any
+
+import numpy as np
+
+from minddata.core import column
+from minddata.core.column import Column, Plain, RowError
+from minddata.core.dtype import NUMBER_TYPES, UNKNOWN, dtype_of
+from minddata.core.schema import Field, RowSchema
+from minddata.core.typing import Array
+from minddata.core.values import as_array
+from minddata.ops.row_key import on_rows
+from minddata.plan.source import Detail, StreamSource
+
+_SCALAR_TYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64), bool: np.dtype(bool)}
+_SCALAR_TYPES |= {dtype.type: dtype for dtype in NUMBER_TYPES}
+_IMMUTABLE = frozenset([*_SCALAR_TYPES, str, bytes])
+_DENSE_ROW_BYTES = 1 << 14  # larger rows are copied once, into their batch
+
+
+def collect(
+    fetch: Callable[[], Any], schema: RowSchema, keys: Array, may_end: bool
+) -> list[Column]:
+    """A row from `fetch` for each key, each as it was when given. Raises only RowError."""
+    flat: list[Any] = []
+    append, width, failure = flat.append, len(schema), None
+    with on_rows(keys) as cursor:
+        reseeds = cursor.reseeds_globals
+        try:
+            for row in range(len(keys)):
+                cursor.row = row
+                if reseeds:
+                    cursor.reseed_globals()
+                item = fetch()
+                if type(item) is not tuple or len(item) != width:
+                    item = _as_row(item, schema)
+                for value in item:
+                    kind = type(value)
+                    if kind is np.ndarray:
+                        append(value.copy())
+                    else:
+                        append(value if kind in _IMMUTABLE else as_array(value).copy())
+        except Exception as error:
+            failure = None if may_end and isinstance(error, StopIteration) else error
+    done = len(flat) // width
+    values = [flat[at : done * width : width] for at in range(width)]
+
+    def convert(index: slice) -> list[Column]:
+        named = zip(schema.items(), values, strict=True)
+        return [_declared(name, field, _as_column(each[index])) for (name, field), each in named]
+
+    columns = column.all_or_each(convert, done)
+    if failure is not None:
+        raise RowError(done, columns, failure)
+    return columns
+
+
+def _as_row(item: Any, schema: RowSchema) -> Sequence[Any]:
+    if isinstance(item, tuple | list) and len(item) == len(schema):
+        return item
+    if isinstance(item, Mapping) and len(schema) > 1 and all(name in item for name in schema):
+        return [item[name] for name in schema]
+    if len(schema) == 1 and not isinstance(item, tuple):
+        return (item,)
+    found = (
+        f"{len(item)} values" if isinstance(item, tuple | list) else f"one {type(item).__name__}"
+    )
+    raise ValueError(f"the source gave {found}, and column_names is {list(schema)}")
+
+
+def _as_column(values: list[Any]) -> Plain:
+    kinds = set(map(type, values))
+    kind = kinds.pop() if len(kinds) == 1 else None
+    if kind in _SCALAR_TYPES:
+        return np.array(values, _SCALAR_TYPES[kind])
+    if kind in (str, bytes):
+        return np.array(values, object)
+    dtypes = set(map(attrgetter("dtype"), values)) if kind is np.ndarray else set()
+    if len(dtypes) == 1 and dtypes.pop() in NUMBER_TYPES:
+        is_small = values[0].nbytes <= _DENSE_ROW_BYTES
+        is_even = is_small and len(set(map(attrgetter("shape"), values))) == 1
+        return np.array(values) if is_even else values
+    return [as_array(value) for value in values]
+
+
+def _declared(name: str, field: Field, values: Plain) -> Plain:
+    """`values` in the dtype that the user declared, if they keep their meaning in it."""
+    if field.dtype == UNKNOWN or not len(values):
+        return values
+    if isinstance(values, list):
+        return [_declared(name, field, row[None])[0, ...] for row in values]  # type: ignore[call-overload]
+    found, result = column.describe(values), values
+    if found.dtype != field.dtype and found.dtype.is_numeric() and field.dtype.is_numeric():
+        with np.errstate(invalid="ignore"):
+            cast = values.astype(field.dtype.as_numpy())
+        result = cast if field.dtype.is_float() or np.array_equal(cast, values) else values
+    shape = values.shape[1:]
+    has_shape = field.shape is None or (
+        len(shape) == len(field.shape)
+        and all(wanted in (None, size) for wanted, size in zip(field.shape, shape, strict=True))
+    )
+    if dtype_of(result) != field.dtype or not has_shape:
+        raise ValueError(f"column {name!r} was declared as {field}, and the source gave {found}")
+    return result
+
+
+class UserStream(StreamSource):
+    """A user's iterable, or a function that returns one."""
+
+    def __init__(self, source: Any, schema: RowSchema) -> None:
+        self._source, self.schema = source, schema
+        is_spent_once = isinstance(source, Iterator) and (
+            isinstance(source, GeneratorType)
+            or type(source).__module__ in ("builtins", "itertools")
+        )
+        self._kept = _Kept(source) if is_spent_once else None
+
+    def __str__(self) -> str:
+        return name_of(self._source)
+
+    def identity(self, detail: Detail) -> object:
+        return list(self.schema), self._source if detail > Detail.ROWS else None
+
+    def declared_length(self) -> int | None:
+        return len(self._source) if isinstance(self._source, Sized) else None
+
+    def open(self) -> Iterable[Any]:
+        source = self._source if self._kept is None else self._kept
+        return source if isinstance(source, Iterable) else source()
+
+    def pull(self, iterator: Iterator[Any], keys: Array) -> list[Column]:
+        return collect(iterator.__next__, self.schema, keys, may_end=True)
+
+
+def name_of(source: object) -> str:
+    return getattr(source, "__name__", type(source).__name__)
+
+
+class _Kept:
+    """An iterator that runs only once, made to serve every epoch by keeping what it gave."""
+
+    def __init__(self, iterator: Iterator[Any]) -> None:
+        self._iterator, self._lock = iterator, threading.Lock()
+        self._items: list[Any] = []
+        self._error: Exception | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        for number in count():
+            with self._lock:
+                if number == len(self._items) and self._error is None:
+                    try:
+                        self._items.append(copy.deepcopy(next(self._iterator)))
+                    except Exception as error:  # a generator that raised looks finished afterwards
+                        self._error = error
+            if number < len(self._items):
+                yield self._items[number]
+            elif self._error is not None and not isinstance(self._error, StopIteration):
+                raise self._error
+            else:
+                return
