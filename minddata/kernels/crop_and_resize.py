@@ -6,6 +6,7 @@ import numpy as np
 
 from minddata.core.parallel import in_parallel
 from minddata.core.typing import Array
+from minddata.kernels.blend import blend
 from minddata.kernels.jit import inlined, kernel
 from minddata.kernels.operands import readable
 
@@ -61,13 +62,21 @@ def _crop(
             line[right * channels :] = fill
             inside = line[left * channels :]
             upper, lower, down = image[ys[y, 0]], image[ys[y, 1]], y_weights[y]
-            # A literal channel count lets the compiler unroll the innermost loop.
-            if channels == 3:
-                _sample(upper, lower, down, columns, weights, u(3), nearest, inside)
+            # A literal count removes the loop over channels.
+            if nearest and channels == 3:
+                _pick(upper, columns, u(3), inside)
+            elif nearest and channels == 1:
+                _pick(upper, columns, u(1), inside)
+            elif nearest:
+                _pick(upper, columns, u(channels), inside)
+            elif channels == 3:
+                _interpolate(upper, lower, down, columns, weights, u(3), 3, inside)
             elif channels == 1:
-                _sample(upper, lower, down, columns, weights, u(1), nearest, inside)
+                _interpolate(upper, lower, down, columns, weights, u(1), 1, inside)
+            elif channels < 8:
+                _interpolate(upper, lower, down, columns, weights, u(channels), 2, inside)
             else:
-                _sample(upper, lower, down, columns, weights, u(channels), nearest, inside)
+                _interpolate(upper, lower, down, columns, weights, u(channels), 8, inside)
 
 
 @kernel
@@ -100,25 +109,29 @@ def _taps(
 
 
 @inlined
-def _sample(
+def _pick(line: Array, columns: Array, channels: Any, out: Array) -> None:
+    u = np.uint64
+    for x in range(u(len(columns))):
+        column, at = columns[x, 0], u(x) * channels
+        for c in range(channels):
+            out[at + u(c)] = line[column + u(c)]
+
+
+@inlined
+def _interpolate(
     upper: Array,
     lower: Array,
     down: Any,
     columns: Array,
     weights: Array,
     channels: Any,
-    nearest: bool,
+    lanes: int,
     out: Array,
 ) -> None:
-    u, f = np.uint64, np.float32
+    """`lanes` is a literal of at most `channels`. The last group overlaps the one before it."""
+    u = np.uint64
     for x in range(u(len(weights))):
         left, right, across, at = columns[x, 0], columns[x, 1], weights[x], u(x) * channels
-        if nearest:
-            for c in range(channels):
-                out[at + u(c)] = upper[left + u(c)]
-        else:
-            for c in range(channels):
-                top, bottom = f(upper[left + u(c)]), f(lower[left + u(c)])
-                top += (f(upper[right + u(c)]) - top) * across
-                bottom += (f(lower[right + u(c)]) - bottom) * across
-                out[at + u(c)] = top + (bottom - top) * down
+        for group in range((channels + u(lanes - 1)) // u(lanes)):
+            c = min(u(group) * u(lanes), channels - u(lanes))
+            blend(lanes, upper, lower, left + c, right + c, across, down, out, at + c)
