@@ -28,8 +28,11 @@ def space_to_batch(
     space: Array, block: tuple[int, ...], starts: tuple[int, ...], out: Array
 ) -> None:
     """`starts` is what is padded before each block axis; the shape of `out` tells the rest."""
-    if out.size > space.size:
-        out.fill(_zero(space))
+    for axis, (step, before) in enumerate(zip(block, starts, strict=True), 1):
+        # Zero every block that holds some padding; the copy then fills in the rest of those.
+        lines = out.swapaxes(0, axis)
+        lines[: math.ceil(before / step)] = _zero(space)
+        lines[(before + space.shape[axis]) // step :] = _zero(space)
     if space.size:
         source, target = _as_items(space, len(block)), _as_items(out, len(block))
         regions = _matching_regions(source.shape, block, starts)
