@@ -1,6 +1,7 @@
 """Trading the batch axis for space, and back."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,25 @@ from minddata.ops.base import OneToOne
 
 
 @dataclass(frozen=True)
-class BatchToSpaceND(OneToOne):
+class _BlockOp(OneToOne):
+    block_shape: Sequence[int]
+
+    @abstractmethod
+    def _shape(self, shape: Shape) -> tuple[Any, ...]:
+        """The output's sizes, known where the input's are."""
+
+    def output(self, field: Field) -> Field:
+        if field.layout.axes[:1] in (("H",), ("C",)):
+            raise ValueError(f"takes a batch, and {field} is one image; put this after batch()")
+        if field.shape is None:
+            return Field(field.dtype, None, field.layout)
+        if len(field.shape) <= (axes := len(self.block_shape)):
+            raise ValueError(f"block_shape needs a batch axis and {axes} more, not {field}")
+        return Field(field.dtype, self._shape(field.shape), field.layout)
+
+
+@dataclass(frozen=True)
+class BatchToSpaceND(_BlockOp):
     """Interleave groups of the batch along the next axes, one for each entry of `block_shape`.
 
     `crops` then removes (before, after) from each of those axes. Later axes ride along.
@@ -24,17 +43,11 @@ class BatchToSpaceND(OneToOne):
     [[1, 2, 3]]
     """
 
-    block_shape: Sequence[int]
     crops: Sequence[Sequence[int]]
 
     def __post_init__(self) -> None:
         block = _block(self.block_shape)
         self._set(block_shape=block, crops=_margins("crops", self.crops, len(block)))
-
-    def output(self, field: Field) -> Field:
-        _check_axes(field, self.block_shape)
-        shape = None if field.shape is None else self._shape(field.shape)
-        return Field(field.dtype, shape, field.layout)
 
     def _shape(self, shape: Shape) -> tuple[Any, ...]:
         sizes, group = list(shape), math.prod(self.block_shape)
@@ -59,24 +72,18 @@ class BatchToSpaceND(OneToOne):
 
 
 @dataclass(frozen=True)
-class SpaceToBatchND(OneToOne):
+class SpaceToBatchND(_BlockOp):
     """Pad with zeros by (before, after) on each block axis, then do the inverse of BatchToSpaceND.
 
     >>> SpaceToBatchND([2], [[0, 1]])(np.array([[1, 2, 3]])).tolist()
     [[1, 3], [2, 0]]
     """
 
-    block_shape: Sequence[int]
     paddings: Sequence[Sequence[int]]
 
     def __post_init__(self) -> None:
         block = _block(self.block_shape)
         self._set(block_shape=block, paddings=_margins("paddings", self.paddings, len(block)))
-
-    def output(self, field: Field) -> Field:
-        _check_axes(field, self.block_shape)
-        shape = None if field.shape is None else self._shape(field.shape)
-        return Field(field.dtype, shape, field.layout)
 
     def _shape(self, shape: Shape) -> tuple[Any, ...]:
         sizes = list(shape)
@@ -117,12 +124,3 @@ def _margins(name: str, value: object, axes: int) -> tuple[tuple[int, ...], ...]
 
 def _starts(margins: Sequence[Sequence[int]]) -> tuple[int, ...]:
     return tuple(before for before, _ in margins)
-
-
-def _check_axes(field: Field, block: Sequence[int]) -> None:
-    if field.layout.axes[:1] in (("H",), ("C",)):
-        raise ValueError(f"takes a batch, and {field} is one image; put this after batch()")
-    if field.shape is not None and len(field.shape) <= len(block):
-        raise ValueError(
-            f"block_shape {block} needs a batch axis and {len(block)} more, not {field}"
-        )
