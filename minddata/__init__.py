@@ -1,6 +1,6 @@
 """Load, transform and export vision datasets."""
 
-from minddata import config, transforms, vision
+from minddata import config, preprocess, transforms, vision
 from minddata.core.dtype import DataType
 from minddata.core.errors import DecodeError, PipelineError, ReadError, ResumeError
 from minddata.core.layout import Layout
@@ -55,6 +55,7 @@ __all__ = [
     "Tensor",
     "WeightedRandomSampler",
     "config",
+    "preprocess",
     "transforms",
     "vision",
     "zip",
