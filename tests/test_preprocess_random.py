@@ -29,6 +29,8 @@ class RandomCase:
         """How far two right implementations may differ, through the order of rounding."""
         self.fits_bytes = True
         self.steps = []
+        self.openvino_faults = []
+        """What this case holds that OpenVINO 2026.5 refuses or gets wrong."""
         self.tensor = {"dtype": self.dtype, "layout": self.layout, "shape": self.shape()}
         if self.color:
             self.tensor["color_format"] = self.color.name
@@ -71,11 +73,15 @@ class RandomCase:
         target = self.pick(["RGB", "BGR"] + ["GRAY"] * (self.color.channels != 4))
         if self.color.is_yuv != (target == "GRAY"):
             self.inexact()
+        if target == "GRAY" and self.layout[0] == "C":
+            self.openvino_faults.append("grey from a layout that starts with C")
         self.color = ColorFormat[target]
         self.sizes["C"] = self.color.channels
         self.steps.append(["convert_color", target])
 
     def reverse_channels(self):
+        if self.color is ColorFormat.GRAY and ["reverse_channels"] in self.steps:
+            self.openvino_faults.append("a reversal on each side of a conversion to grey")
         self.steps.append(["reverse_channels"])
 
     def resize(self):
@@ -84,6 +90,8 @@ class RandomCase:
         self.steps.append(["resize", name, self.sizes["H"], self.sizes["W"]])
         if "NEAREST" not in name:
             self.inexact()
+        if "PILLOW" in name and self.layout.index("W") < self.layout.index("H"):
+            self.openvino_faults.append("a Pillow filter with W before H")
         if "CUBIC" in name:
             self.tolerance *= 2
             self.fits_bytes &= self.dtype == "uint8"
@@ -132,6 +140,9 @@ class RandomCase:
             size = [self.given["H"], self.given["W"]]
             spatial = self.pick([{"spatial_static_shape": size}, {"spatial_dynamic_shape": True}])
             self.tensor = {k: v for k, v in self.tensor.items() if k != "shape"} | spatial
+            permutes = any(s[0] == "convert_layout" and isinstance(s[1], list) for s in self.steps)
+            if permutes and self.layout == self.tensor["layout"]:
+                self.openvino_faults.append("a permutation between equal layouts, without a shape")
         params = {"model": model | {"layout": self.layout}, "tensor": self.tensor}
         if self.chance():
             output = {"model_layout": self.layout, "layout": self.pick(LAYOUTS)}

@@ -67,7 +67,7 @@ def resizing(size: int, new_size: int, algorithm: ResizeAlgorithm) -> Taps:
         return _taps(np.ceil(positions - 0.5), np.ones((1, new_size)), size)
     radius = 1 if algorithm is ResizeAlgorithm.RESIZE_LINEAR else 2
     indices = np.floor(positions) + np.arange(1 - radius, 1 + radius)[:, None]
-    return _taps(indices, _filter(indices - positions, radius), size)
+    return _taps(indices, _filter(indices - positions, radius, -0.75), size)
 
 
 def _antialiased(size: int, new_size: int, algorithm: ResizeAlgorithm) -> Taps:
@@ -78,16 +78,15 @@ def _antialiased(size: int, new_size: int, algorithm: ResizeAlgorithm) -> Taps:
     count = min(int(np.ceil(2 * radius * width)), max(size, 2))
     first = np.maximum(np.floor(positions - radius * width) + 1, 0)
     indices = first + np.arange(count)[:, None]
-    weights = _filter((indices - positions) / width, radius) * (indices < size)
+    weights = _filter((indices - positions) / width, radius, -0.5) * (indices < size)
     return _taps(indices, weights / weights.sum(axis=0), size)
 
 
-def _filter(offsets: Array, radius: int) -> Array:
-    """A triangle for radius 1, and Keys' cubic for radius 2."""
+def _filter(offsets: Array, radius: int, a: float) -> Array:
+    """A triangle for radius 1, and Keys' cubic with parameter `a` for radius 2."""
     d = np.minimum(np.abs(offsets), radius)
     if radius == 1:
         return np.asarray(1 - d)
-    a = -0.75
     return np.where(d <= 1, ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4))
 
 
