@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minddata.core import memory
+from minddata.core.column import Column, Unwritten
 from minddata.core.typing import Array
 from minddata.kernels.saturate import saturate
 from minddata.kernels.taps import Taps
@@ -82,17 +83,22 @@ class Pass:
     """A transposition of the result."""
 
     def __call__(self, planes: Planes) -> Planes:
+        result = memory.empty((len(planes[0]), *self.row_shape(planes)), self.dtype)
+        self.write(planes, result)
+        return (result,)
+
+    def row_shape(self, planes: Planes) -> tuple[int, ...]:
+        shape = (*planes[0].shape[1:-3], self.ys.size, self.xs.size, self.affine.shape[2])
+        return tuple([shape[axis] for axis in self.order]) if self.order else shape
+
+    def write(self, planes: Planes, out: Array) -> None:
         from minddata.kernels.separable import resample
 
-        rows, *leading = planes[0].shape[:-3]
-        shape = (*leading, self.ys.size, self.xs.size, self.affine.shape[2])
-        order = self.order or range(len(shape))
-        result = memory.empty((rows, *[shape[axis] for axis in order]), self.dtype)
-        out = result.transpose(0, *[axis + 1 for axis in inverse(order)])
+        if self.order:
+            out = out.transpose(0, *[axis + 1 for axis in inverse(self.order)])
         if self.reverses_channels:
             out = out[..., ::-1]
         resample(planes, self.ys, self.xs, self.rounds, self.affine, out)
-        return (result,)
 
     @property
     def blends(self) -> bool:
@@ -133,6 +139,27 @@ class Pass:
             affine=_joined(self.affine, affine),
             rounds=(self.rounds[0], *(later if later.blends else self).rounds[1:]),
         )
+
+
+class LastPass(Unwritten):
+    """Blocks of rows whose last pass waits until their place in a batch is known."""
+
+    def __init__(self, blocks: Sequence[tuple[Pass, Planes]], row_shape: tuple[int, ...]) -> None:
+        self._blocks = blocks
+        self.shape = (sum(len(planes[0]) for _, planes in blocks), *row_shape)
+        self.dtype = blocks[0][0].dtype
+
+    def write(self, out: Array) -> None:
+        for last, planes in self._blocks:
+            count = len(planes[0])
+            last.write(planes, out[:count].reshape(count, *last.row_shape(planes)))
+            out = out[count:]
+
+    @classmethod
+    def join(cls, parts: Sequence[LastPass]) -> Column:
+        if len({(part.shape[1:], part.dtype) for part in parts}) > 1:
+            return super().join(parts)
+        return cls([block for part in parts for block in part._blocks], parts[0].shape[1:])
 
 
 def _joined(first: Array, second: Array) -> Array:

@@ -6,16 +6,26 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from minddata.core.dtype import DataType
 from minddata.core.schema import Field
 from minddata.core.typing import Array, Shape
-from minddata.preprocess.actions import Action, Planes
+from minddata.preprocess.actions import Action, LastPass, Pass, Planes
 from minddata.preprocess.fusion import fuse
-from minddata.preprocess.port import Port, fits, narrowed
+from minddata.preprocess.port import Port, are_rows, fits, narrowed
 from minddata.preprocess.step import Form, Step
 from minddata.preprocess.values import Custom
+
+_KEPT_SHAPES = 1024  # a plan holds some tens of kilobytes of taps
+
+
+class _Plan(NamedTuple):
+    """The actions up to step `stop`: through a custom step, or to the end and its `row_shape`."""
+
+    actions: list[Action]
+    stop: int
+    row_shape: tuple[int, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,73 +50,63 @@ class Chain:
         shape = self._checked(self.forms(shapes)[-1])
         if any(field.shape is None for field in fields):
             return Field(self.result.dtype)  # rows and batches differ in rank
-        return self.result.field(shape, self._is_row([field.shape for field in fields]))
-
-    def _is_row(self, shapes: Sequence[Shape | None]) -> bool:
-        return any(map(Port.is_row, self.planes, shapes))
+        return self.result.field(shape, are_rows(self.planes, fields))
 
     def _checked(self, last: Form) -> Shape:
         if not fits(last.shape, self.result.shape):
             raise ValueError(f"the steps give {last}, which does not fit {self.result}")
         return narrowed(last.shape, self.result.shape)
 
-    def run(self, planes: Planes) -> Array:
+    def run(self, planes: Planes) -> Array | LastPass:
         """A block of rows, which lie along the first axis of each plane."""
-        count, given = len(planes[0]), [plane.shape[1:] for plane in planes]
-        shapes = self._accepted(*[(plane.dtype, plane.shape[1:]) for plane in planes])
+        count = len(planes[0])
+        shapes, as_row = self._accepted(*[(plane.dtype, plane.shape[1:]) for plane in planes])
         planes = [p.reshape(count, *shape) for p, shape in zip(planes, shapes, strict=True)]
-        done = 0
+        plan = self._planned(0, shapes, as_row)
         # A custom step may leave sizes open, so the steps after it are planned from its result.
-        while done <= len(self.steps):
-            actions, done = self._plan(done, shapes)
-            for action in actions:
-                planes = action(planes)
-            shapes = (planes[0].shape[1:],)
-        return planes[0].reshape(count, *self._delivered(shapes[0], self._is_row(given)))
+        while plan.row_shape is None:
+            planes = _apply(plan.actions, planes)
+            plan = self._planned(plan.stop, (planes[0].shape[1:],), as_row)
+        if plan.actions and isinstance(last := plan.actions[-1], Pass):
+            return LastPass([(last, _apply(plan.actions[:-1], planes))], plan.row_shape)
+        return _apply(plan.actions, planes)[0].reshape(count, *plan.row_shape)
 
-    def _accept(self, *forms: tuple[Any, Shape]) -> tuple[Any, ...]:
-        fields = (Field(DataType(dtype), shape) for dtype, shape in forms)
-        return tuple(map(Port.accept, self.planes, fields))
+    def _accept(self, *forms: tuple[Any, Shape]) -> tuple[tuple[Shape, ...], bool]:
+        fields = [Field(DataType(dtype), shape) for dtype, shape in forms]
+        return tuple(map(Port.accept, self.planes, fields)), are_rows(self.planes, fields)
 
-    def _deliver(self, shape: Shape, as_row: bool) -> Any:
-        return self.result.field(shape, as_row).shape
-
-    def lower(self, start: int, shapes: tuple[Shape, ...]) -> tuple[list[Action], int]:
-        """The actions from step `start` through the next custom one, and where to go on."""
+    def _plan(self, start: int, shapes: tuple[Shape, ...], as_row: bool) -> _Plan:
         form = self.declared[start]._replace(shapes=shapes)
         actions: list[Action] = []
-        for done, step in enumerate(self.steps[start:], start + 1):
+        for stop, step in enumerate(self.steps[start:], start + 1):
             result = infer_step(step, form)
             actions += step.lower(form, result)
             if isinstance(step, Custom):
-                return actions, done
+                return _Plan(fuse(actions), stop, None)
             form = result
-        self._checked(form)
-        return actions, len(self.steps) + 1
+        row_shape: Any = self.result.field(self._checked(form), as_row).shape
+        return _Plan(fuse(actions), len(self.steps), row_shape)
 
     @cached_property
     def declared(self) -> list[Form]:
         return self.forms([port.shape for port in self.planes])
 
     @cached_property
-    def _plan(self) -> Callable[[int, tuple[Shape, ...]], tuple[list[Action], int]]:
-        @lru_cache(maxsize=256)
-        def plan(start: int, shapes: tuple[Shape, ...]) -> tuple[list[Action], int]:
-            actions, done = self.lower(start, shapes)
-            return fuse(actions), done
-
-        return plan
+    def _accepted(self) -> Callable[..., tuple[Any, bool]]:
+        return lru_cache(_KEPT_SHAPES)(self._accept)
 
     @cached_property
-    def _accepted(self) -> Callable[..., tuple[Any, ...]]:
-        return lru_cache(maxsize=256)(self._accept)
-
-    @cached_property
-    def _delivered(self) -> Callable[[Shape, bool], Any]:
-        return lru_cache(maxsize=256)(self._deliver)
+    def _planned(self) -> Callable[[int, tuple[Shape, ...], bool], _Plan]:
+        return lru_cache(_KEPT_SHAPES)(self._plan)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Chain, (self.planes, self.steps, self.result)
+
+
+def _apply(actions: Sequence[Action], planes: Planes) -> Planes:
+    for action in actions:
+        planes = action(planes)
+    return planes
 
 
 def form_of(planes: Sequence[Port], shapes: Sequence[Shape]) -> Form:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,6 +95,10 @@ class Port:
         color = self.color_format.name if self.color_format else None
         parts = name, Field(self.dtype, self.shape, self.layout), color, self.memory_type
         return " ".join(str(part) for part in parts if part)
+
+
+def are_rows(ports: Sequence[Port], fields: Sequence[Field]) -> bool:
+    return any(port.is_row(field.shape) for port, field in zip(ports, fields, strict=True))
 
 
 def fits(shape: Shape, other: Shape) -> bool:

@@ -17,8 +17,9 @@ from minddata.core.typing import Array
 from minddata.core.values import as_array
 from minddata.ops.base import Op
 from minddata.ops.function import Function
+from minddata.preprocess.actions import LastPass
 from minddata.preprocess.chain import Chain, blamed_on
-from minddata.preprocess.port import Port
+from minddata.preprocess.port import Port, are_rows
 
 T = TypeVar("T")
 
@@ -45,7 +46,7 @@ class Steps(Op):
 
     def on_row(self, *values: Any) -> tuple[Array, ...]:
         blocks = [as_array(value)[None] for value in values]
-        return tuple(chain.run(planes)[0, ...] for chain, planes in self._shares(blocks))
+        return tuple(column.rows(chain.run(planes))[0] for chain, planes in self._shares(blocks))
 
     def _shares(self, values: Sequence[T]) -> Iterator[tuple[Chain, Sequence[T]]]:
         _check_count(values, [port for chain in self.chains for port in chain.planes])
@@ -60,7 +61,10 @@ def _run(chain: Chain, columns: Sequence[Column]) -> Column:
     if len(blocks) == len(planes):
         return chain.run(blocks)
     rows = zip(*map(column.rows, planes), strict=True)
-    return [chain.run([plane[None] for plane in row])[0, ...] for row in rows]
+    results = [chain.run([plane[None] for plane in row]) for row in rows]
+    if isinstance(results[0], LastPass):
+        return column.concat(results)
+    return [column.rows(result)[0] for result in results]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +86,13 @@ class Forward:
             port.accept(field)
         if any(field.shape is None for field in fields):
             return [Field(port.dtype) for port in self.outputs]
-        as_row = any(map(Port.is_row, self.inputs, (field.shape for field in fields)))
+        as_row = are_rows(self.inputs, fields)
         return [port.field(port.shape, as_row) for port in self.outputs]
 
     def __call__(self, *values: Any, **options: Any) -> tuple[Array, ...]:
         _check_count(values, self.inputs)
         arrays = [as_array(value) for value in values]
-        as_row = any(map(Port.is_row, self.inputs, (array.shape for array in arrays)))
+        as_row = are_rows(self.inputs, [Field(shape=array.shape) for array in arrays])
         batches = [_fitted(*pair, False) for pair in zip(self.inputs, arrays, strict=True)]
         results = self.function(*batches, **options)
         with blamed_on("its result"):
