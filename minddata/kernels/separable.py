@@ -96,9 +96,10 @@ def _lines(
 ) -> None:
     u = np.uint64  # unsigned indices spare numba's test for negative ones
     _, height, width, channels = out.shape
-    depth, read = len(ys), image.shape[3]
+    depth, read = len(ys), 3 if is_yuv else image.shape[3]
     last_y, last_x = u(image.shape[1] - 1), u(image.shape[2] - 1)
-    pixels = np.empty((max(read, 3), width), affine.dtype)
+    picked = np.empty((read, width), image.dtype)
+    pixels = np.empty((read, width), affine.dtype)
     total = np.empty(width, affine.dtype)
     # Source lines after their horizontal sum. Neighbouring output lines share them.
     kept = np.empty((depth, channels, width), affine.dtype)
@@ -119,22 +120,26 @@ def _lines(
                 if is_yuv:
                     for x in range(u(width)):
                         at = min(xs[k, x], last_x)
-                        pixels[0, x] = image[n, source_y, at, 0]
-                        pixels[1, x] = us[n, source_y >> u(1), at >> u(1), 0]
-                        pixels[2, x] = vs[n, source_y >> u(1), at >> u(1), 0]
-                    _yuv_to_rgb(pixels)
+                        picked[0, x] = image[n, source_y, at, 0]
+                        picked[1, x] = us[n, source_y >> u(1), at >> u(1), 0]
+                        picked[2, x] = vs[n, source_y >> u(1), at >> u(1), 0]
                 elif read == 3:
                     for x in range(u(width)):
                         at = min(xs[k, x], last_x)
-                        pixels[0, x] = image[n, source_y, at, 0]
-                        pixels[1, x] = image[n, source_y, at, 1]
-                        pixels[2, x] = image[n, source_y, at, 2]
-                    if channels == 1:
-                        _rgb_to_gray(pixels)
+                        picked[0, x] = image[n, source_y, at, 0]
+                        picked[1, x] = image[n, source_y, at, 1]
+                        picked[2, x] = image[n, source_y, at, 2]
                 else:
                     for c in range(read):
                         for x in range(u(width)):
-                            pixels[c, x] = image[n, source_y, min(xs[k, x], last_x), c]
+                            picked[c, x] = image[n, source_y, min(xs[k, x], last_x), c]
+                for c in range(read):  # apart from the gathering, this is vectorised
+                    for x in range(u(width)):
+                        pixels[c, x] = picked[c, x]
+                if is_yuv:
+                    _yuv_to_rgb(pixels)
+                elif read != channels:
+                    _rgb_to_gray(pixels)
                 for c in range(channels):
                     for x in range(u(width)):
                         value = x_weights[k, x] * _level(pixels[c, x], rounds_color)
@@ -152,8 +157,14 @@ def _lines(
                 mean, scale = affine[step, 0, c], affine[step, 1, c]
                 for x in range(u(width)):
                     total[x] = (total[x] - mean) / scale
-            for x in range(u(width)):
-                out[n, y, x, c] = total[x]
+            if out.strides[2] == out.itemsize:
+                # Still a view, but typed as contiguous, so the stores are vectorised.
+                run = np.ascontiguousarray(out[n, y, :, c])
+                for x in range(u(width)):
+                    run[x] = total[x]
+            else:
+                for x in range(u(width)):
+                    out[n, y, x, c] = total[x]
 
 
 @inlined

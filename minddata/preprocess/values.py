@@ -1,4 +1,4 @@
-"""Steps that change values in place: dtype, mean, scale, and users' functions."""
+"""Steps that change values: dtype, mean, scale, and users' functions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
