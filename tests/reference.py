@@ -96,7 +96,9 @@ def _stacked(group, padding):
         widths = [[(0, n) for n in np.subtract(target, each.shape)] for each in columns[name]]
         pairs = zip(columns[name], widths, strict=True)
         columns[name] = [np.pad(a, w, constant_values=value or 0) if w else a for a, w in pairs]
-    return group[0][0], {name: Batched(each, np.array([0, len(group)])) for name, each in columns.items()}
+    return group[0][0], {
+        name: Batched(each, np.array([0, len(group)])) for name, each in columns.items()
+    }
 
 
 def _batch(node, keys):

@@ -11,7 +11,7 @@ import numpy as np
 from minddata.core import check
 from minddata.core.settings import settings
 from minddata.dataset.user_rows import name_of
-from minddata.ops.function import as_ops
+from minddata.ops.function import as_ops, bind_chain
 from minddata.ops.steps import numbered
 from minddata.plan.nodes import Map, Node
 from minddata.plan.source import Workers
@@ -39,7 +39,8 @@ def add_map(
     workers: Workers,
     keeps_inputs: bool = False,
 ) -> Map:
-    ops = as_ops("operations", operations)
+    fields = list(plan.schema.select(inputs).values())
+    ops = bind_chain(as_ops("operations", operations), fields, len(outputs))
     drawn = sum(op.is_random for node in plan.find(Map) for op, _ in node.ops)
     workers = workers if any(op.runs_user_code for op in ops) else Workers()
     return Map(plan, numbered(ops, drawn), tuple(inputs), tuple(outputs), workers, keeps_inputs)

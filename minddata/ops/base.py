@@ -64,6 +64,10 @@ class Op(Transform):
     def runs_user_code(self) -> bool:
         return False
 
+    def bound_to(self, fields: Sequence[Field]) -> Op:
+        """The op that `map` runs on such columns. Only here does it see their roles."""
+        return self
+
     @abstractmethod
     def infer(self, fields: Sequence[Field]) -> list[Field]:
         """The outputs for these inputs. Raises as soon as what is known of them is wrong."""

@@ -31,7 +31,7 @@ def arrow_schema(schema: RowSchema, label: str | None = None) -> pa.Schema:
     metadata = {_KEY: json.dumps({"version": FORMAT_VERSION, "columns": columns})}
     if label is not None:
         metadata[_LABEL] = label
-    images = [name for name, field in schema.items() if field.role == roles.EncodedImage()]
+    images = [name for name, field in schema.items() if isinstance(field.role, roles.EncodedImage)]
     if images:
         features = {name: {"_type": "Image"} for name in images}
         metadata[b"huggingface"] = json.dumps({"info": {"features": features}})

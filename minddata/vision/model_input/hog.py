@@ -15,7 +15,7 @@ from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array, Shape
 from minddata.ops.base import Op
-from minddata.vision.hog_info import HOGInfo, HOGNormType, PhaseType
+from minddata.vision.model_input.hog_info import HOGInfo, HOGNormType, PhaseType
 
 _INT16 = DataType("int16")
 _USUAL = HOGInfo()

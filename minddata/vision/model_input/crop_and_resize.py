@@ -13,7 +13,7 @@ from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array, Shape
 from minddata.ops.base import Op
-from minddata.vision.crop_and_resize_shape import (
+from minddata.vision.model_input.crop_and_resize_shape import (
     NHWC,
     InferredShape,
     InferStatus,

@@ -11,7 +11,7 @@ from minddata.kernels.decode import Picture
 from minddata.ops.base import Op
 from minddata.ops.kinds import Decoder
 from minddata.ops.pictures import Pictures
-from minddata.vision.resize import RandomResizedCrop
+from minddata.vision.geometric.resize import RandomResizedCrop
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,26 @@
+"""Ops that move pixels."""
+
+from minddata.kernels.resize import Inter
+from minddata.kernels.window import Border
+from minddata.vision.geometric.crop import CenterCrop, Pad, RandomCrop
+from minddata.vision.geometric.flip import (
+    HorizontalFlip,
+    RandomHorizontalFlip,
+    RandomVerticalFlip,
+    VerticalFlip,
+)
+from minddata.vision.geometric.resize import RandomResizedCrop, Resize
+
+__all__ = [
+    "Border",
+    "CenterCrop",
+    "HorizontalFlip",
+    "Inter",
+    "Pad",
+    "RandomCrop",
+    "RandomHorizontalFlip",
+    "RandomResizedCrop",
+    "RandomVerticalFlip",
+    "Resize",
+    "VerticalFlip",
+]
