@@ -18,11 +18,11 @@ from minddata.core.tensor import as_tensors
 from minddata.dataset.epochs import Epochs
 from minddata.engine.run import Run, Span, count_items
 from minddata.ops.pictures import user_arrays
-from minddata.plan.batches import Batch, Batching
+from minddata.plan.batches import Batch, BatchBy
 from minddata.plan.combining import Cache
 from minddata.plan.explain import explain
 from minddata.plan.nodes import Node, Pull
-from minddata.plan.ordering import Repeat, Slice
+from minddata.plan.ordering import Fetch, Repeat, Slice
 from minddata.plan.recovery import with_recovery
 
 _ESTIMATE_ITEMS = 8
@@ -78,9 +78,13 @@ class Inspection:
         return list(map(as_tensors, found[0]))
 
     def get_batch_size(self) -> int:
-        """-1 if it varies."""
-        last = next((node for node in self._nodes() if isinstance(node, Batching)), None)
-        return last.size if isinstance(last, Batch) else -1 if self._plan.batch_depth else 1
+        """-1 if a function or a batch sampler decides it."""
+        for node in self._nodes():
+            if isinstance(node, Batch):
+                return node.size
+            if isinstance(node, BatchBy) or (isinstance(node, Fetch) and node.is_batched):
+                return -1
+        return 1
 
     def get_repeat_count(self) -> int:
         return next((node.count or -1 for node in self._nodes() if isinstance(node, Repeat)), 1)

@@ -47,7 +47,8 @@ def _culprit(value: object, path: str, depth: int) -> str:
     """The innermost part that does not pickle."""
     import cloudpickle
 
-    if not type(value).__module__.startswith("minddata.") and not isinstance(value, tuple | list):
+    owner = getattr(value, "__self__", value)
+    if not type(owner).__module__.startswith("minddata.") and not isinstance(value, tuple | list):
         path = path or getattr(value, "__name__", type(value).__name__)
     for name, part in _parts(value) if depth else ():
         try:
