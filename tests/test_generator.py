@@ -287,6 +287,14 @@ def test_a_killed_worker_is_an_error(mode):
     assert len(rows(in_processes(lambda x: x))) == 40
 
 
+def test_a_module_that_reads_the_command_line_sees_it_in_workers(tmp_path, monkeypatch):
+    values(in_processes(lambda x: x))  # workers that are already running must see it too
+    (tmp_path / "reads_argv.py").write_text("import sys\nN = int(sys.argv[1])\ndef f(x): return N")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["train.py", "7"])
+    assert set(values(in_processes(__import__("reads_argv").f))) == {7}
+
+
 def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text("""
 import minddata as ds

@@ -85,7 +85,6 @@ def test_buckets():
 def test_indexing_follows_the_next_pass():
     data = numbers(20, shuffle=True).map(np.negative)
     assert len({int(data[i][0]) for i in range(20)}) == 20
-    ds.config.set_seed(1)
     expected = [int(data[i][0]) for i in (0, 7, -1)]
     assert expected == np.take(values(data), [0, 7, -1]).tolist()
     for index in 20, -21:

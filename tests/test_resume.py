@@ -79,6 +79,24 @@ def test_a_generator_with_a_state_is_restored_and_not_replayed():
     assert source.made < 70_000
 
 
+def test_a_sources_own_state_carries_over_between_epochs():
+    class Rotating:
+        passes = 0
+
+        def __iter__(self):
+            self.passes += 1
+            return iter(np.roll(range(3), self.passes))
+
+        def state_dict(self):
+            return self.passes
+
+        def load_state_dict(self, state):
+            self.passes = state
+
+    state = after(ds.GeneratorDataset(Rotating(), "x"), 4)
+    assert resumed(ds.GeneratorDataset(Rotating(), "x"), state) == [1, 2, 0]
+
+
 @pytest.mark.parametrize("steps", [1, 30])
 @pytest.mark.parametrize("kind", ["generator", "sampler"])
 def test_a_replay_that_differs_is_refused(kind, steps):

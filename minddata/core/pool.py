@@ -79,7 +79,7 @@ class Pool:
         self._ready: list[tuple[int, Task[Any]]] = []
         self._threads: list[threading.Thread] = []
         self._closed = False
-        self._started = 0
+        self._started, self._deadline = 0, 0.0
         self.seconds_by_stage: dict[str, float] = defaultdict(float)
         # Reentrant, because the garbage collector may close a pool on one of its own threads.
         self._lock = threading.RLock()
@@ -152,7 +152,7 @@ class Pool:
             self._has_work.notify_all()
             self._changed.notify_all()
         if threading.current_thread() not in self._threads:
-            deadline = time.monotonic() + _STOP_SECONDS
+            self._deadline = deadline = self._deadline or time.monotonic() + _STOP_SECONDS
             for thread in self._threads:
                 thread.join(max(0.0, deadline - time.monotonic()))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Iterator, Sequence
 
 from minddata.core.keys import PassKeys
@@ -18,6 +19,7 @@ class Epochs:
     def __init__(self, parents: Sequence[Epochs] = ()) -> None:
         self._parents = parents
         self._fed: dict[int, int] = {}
+        self._unseeded = secrets.randbits(63)
         self.pinned: int | None = None
         self._next: int = max((parent._inherited() for parent in parents), default=0)
 
@@ -37,6 +39,13 @@ class Epochs:
             (each.pinned for each in self._lineage() if each.pinned is not None), self._next
         )
 
+    @property
+    def seed(self) -> int:
+        return self._unseeded if settings.seed is None else settings.seed
+
+    def upcoming_pass(self) -> PassKeys:
+        return PassKeys.of(self.seed, settings.shard_seed, self.upcoming)
+
     def go_to(self, epoch: int) -> None:
         self._next = epoch
 
@@ -48,4 +57,4 @@ class Epochs:
         return epoch
 
     def begin_pass(self) -> PassKeys:
-        return PassKeys.of(settings.seed_or_fresh(), settings.shard_seed, self.begin())
+        return PassKeys.of(self.seed, settings.shard_seed, self.begin())

@@ -10,7 +10,6 @@ import numpy as np
 
 from minddata.core import check
 from minddata.core.dtype import UNKNOWN, dtype_of
-from minddata.core.keys import PassKeys
 from minddata.core.roles import ClassLabel
 from minddata.core.schema import Field, RowSchema, common_shape
 from minddata.core.settings import settings
@@ -34,7 +33,6 @@ class Inspection:
     def __init__(self, plan: Node, parents: Sequence[Inspection] = ()) -> None:
         self._plan = plan
         self._epochs: Epochs = Epochs([parent._epochs for parent in parents])
-        self._unseeded = settings.seed_or_fresh()
         self._counted: tuple[Node, int] | None = None
 
     @property
@@ -59,7 +57,7 @@ class Inspection:
             return plan.length
         if self._counted is None or self._counted[0] is not self._plan:
             plan = with_recovery(_one_pass(self._plan), settings.error_mode)
-            self._counted = self._plan, count_items(plan, self._upcoming_keys())
+            self._counted = self._plan, count_items(plan, self._epochs.upcoming_pass())
         return self._counted[1]
 
     def __len__(self) -> int:
@@ -114,16 +112,12 @@ class Inspection:
     def _nodes(self) -> list[Node]:
         return list(self._plan.rebuilt(lambda n: n.plan if isinstance(n, Cache) else n).walk())
 
-    def _upcoming_keys(self) -> PassKeys:
-        seed = self._unseeded if settings.seed is None else settings.seed
-        return PassKeys.of(seed, settings.shard_seed, self._epochs.upcoming)
-
     def _peek_unless(self, is_known: Callable[[Field], bool], count: int) -> list[tuple[Any, ...]]:
         return [] if all(map(is_known, self.schema.values())) else self._peek(0, count)
 
     def _peek(self, start: int, count: int) -> list[tuple[Any, ...]]:
         plan = Slice(with_recovery(self._plan, settings.error_mode), start, count)
-        run = Run(plan, [Span(self._upcoming_keys())], user_arrays)
+        run = Run(plan, [Span(self._epochs.upcoming_pass())], user_arrays)
         try:
             return [
                 row for block in run.blocks() for row in zip(*block.columns.values(), strict=True)

@@ -39,7 +39,7 @@ class DatasetIterator(ABC, Generic[Row]):
         self._output_numpy = check.flag("output_numpy", output_numpy)
         self._states = States(self._plan)
         self._own_seeds: tuple[int, int] | None = None
-        """From a loaded state, or drawn for an unseeded run. They hold until `set_seed`."""
+        """From a loaded state. They hold until `set_seed`."""
         self._seedings = settings.seedings
         self._run: Run | None = None
         self._prepared: Place | None = None
@@ -74,8 +74,8 @@ class DatasetIterator(ABC, Generic[Row]):
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """The next `for` gives the rest of the state's epoch. Another pipeline's is refused."""
-        place = self._states.load(state)
         self.close()
+        place = self._states.load(state)
         self._place, self._loaded = None, place
         self._own_seeds, self._seedings = (place.seed, place.shard_seed), settings.seedings
         self._epochs.go_to(place.epoch)
@@ -114,9 +114,7 @@ class DatasetIterator(ABC, Generic[Row]):
     def _next_epoch(self) -> Place:
         if self._seedings != settings.seedings:
             self._own_seeds, self._seedings = None, settings.seedings
-        if self._own_seeds is None and settings.seed is None:
-            self._own_seeds = settings.seed_or_fresh(), settings.shard_seed
-        seeds = self._own_seeds or (settings.seed_or_fresh(), settings.shard_seed)
+        seeds = self._own_seeds or (self._epochs.seed, settings.shard_seed)
         return Place(*seeds, self._epochs.upcoming)
 
     def _begin_epoch(self) -> Place:

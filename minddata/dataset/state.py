@@ -18,7 +18,7 @@ from minddata.order.sampling import Sampling, Stage
 from minddata.plan.batches import Batch, Unstack
 from minddata.plan.combining import Cache
 from minddata.plan.fingerprint import fingerprint
-from minddata.plan.nodes import Map, Node, Read, Select, Staged
+from minddata.plan.nodes import Map, Node, Pull, Read, Select, Staged
 from minddata.plan.ordering import Recover
 from minddata.plan.source import Detail, GroupSource
 
@@ -77,10 +77,16 @@ class States:
         rows = last.num_shards * math.prod(node.size for node in self._plan.find(Batch))
         return fingerprint(plan, Detail.ROWS), rows
 
+    def _keepers(self) -> list[Any]:
+        keepers = [node.source.keeper() for node in self._plan.find(Pull)]
+        return [keeper for keeper in keepers if keeper is not None]
+
     def save(self, place: Place) -> dict[str, Any]:
         streams = None if self._plan.is_indexed else copy.deepcopy(place.streams)
         state = {"version": STATE_VERSION, "plan": self._fingerprint, **vars(place)}
         state |= {"streams": streams, "world_size": _world_size(self._plan)}
+        if streams is None and (keepers := self._keepers()):  # nothing is running between epochs
+            state["sources"] = [copy.deepcopy(keeper.state_dict()) for keeper in keepers]
         if self._any_world is not None:
             rows = place.consumed + place.position * self._any_world[1]
             state["any_world"] = {"plan": self._any_world[0], "consumed": rows}
@@ -103,6 +109,8 @@ class States:
             check.integer(n, state[n], 0) for n in numbers
         )
         if state["plan"] == self._fingerprint:
+            for keeper, own in zip(self._keepers(), state.get("sources", ()), strict=False):
+                keeper.load_state_dict(copy.deepcopy(own))
             return Place(
                 seed, shard_seed, epoch, position, consumed, copy.deepcopy(state["streams"])
             )

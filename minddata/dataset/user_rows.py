@@ -19,7 +19,7 @@ from minddata.core.schema import Field, RowSchema
 from minddata.core.typing import Array
 from minddata.core.values import as_array
 from minddata.ops.row_key import on_rows
-from minddata.plan.source import Detail, StreamSource
+from minddata.plan.source import Detail, StreamSource, is_stateful
 
 _SCALAR_TYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64), bool: np.dtype(bool)}
 _SCALAR_TYPES |= {dtype.type: dtype for dtype in NUMBER_TYPES}
@@ -129,6 +129,9 @@ class UserStream(StreamSource):
 
     def identity(self, detail: Detail) -> object:
         return list(self.schema), self._source if detail > Detail.ROWS else None
+
+    def keeper(self) -> Any:
+        return self._source if is_stateful(self._source) else None
 
     def declared_length(self) -> int | None:
         return len(self._source) if isinstance(self._source, Sized) else None

@@ -7,6 +7,7 @@ import os
 import pickle
 import socket
 import tempfile
+import weakref
 from itertools import accumulate
 from multiprocessing.connection import Connection
 from typing import Any
@@ -24,7 +25,8 @@ class Channel:
 
     def __init__(self, line: int, region: int) -> None:
         self._line = Connection(line)
-        self._region = os.fdopen(region, "r+b", buffering=0)
+        self._region = region
+        weakref.finalize(self, os.close, region).atexit = False
         self._mapping: mmap.mmap | bytes = b""
 
     @classmethod
@@ -65,7 +67,7 @@ class Channel:
 
     def _mapped(self, size: int) -> Any:
         if len(self._mapping) < size:
-            if os.fstat(self._region.fileno()).st_size < size:
-                self._region.truncate(size + size // 2)
-            self._mapping = mmap.mmap(self._region.fileno(), 0)
+            if os.fstat(self._region).st_size < size:
+                os.ftruncate(self._region, size + size // 2)
+            self._mapping = mmap.mmap(self._region, 0)
         return np.frombuffer(self._mapping or bytearray(), np.uint8, size)

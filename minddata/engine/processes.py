@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import hashlib
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from minddata.core.settings import settings
 from minddata.engine.channel import Channel
 
 ARE_AVAILABLE = os.name == "posix"
@@ -40,6 +42,9 @@ class Payload(NamedTuple):
                 f"{_culprit(code, '', 8).lstrip('.')} cannot be sent to a worker process "
                 f"({error}). Create it on first use, or pass python_multiprocessing=False"
             ) from error
+        # Modules that the worker imports may read these, as argument parsers in config files do.
+        limits = {name: value for name, value in vars(settings).items() if name.startswith("max_")}
+        data = pickle.dumps((sys.argv, sys.path, os.getcwd(), dict(os.environ), limits, data))
         return cls(hashlib.sha256(data).digest(), data)
 
 

@@ -19,7 +19,7 @@ from minddata.engine.pacing import FIRST_MORSEL_ROWS, JOB_BYTES
 from minddata.engine.producer import Producer
 from minddata.engine.view import Context, State
 from minddata.plan.nodes import Pull
-from minddata.plan.source import Workers
+from minddata.plan.source import Workers, is_stateful
 
 _MAX_PULL_ROWS = 4096
 _WHOLE_ROW_BYTES = 1024
@@ -78,14 +78,14 @@ class PullView(Producer):
 
     def _open(self, restart: State) -> tuple[Iterator[Any], Any, State]:
         """The iterator, whichever of it and its iterable keeps a state, and that state now."""
-        iterable = self._source.open()
-        iterator = None if _is_stateful(iterable) else iter(iterable)
-        stateful = iterable if iterator is None else iterator if _is_stateful(iterator) else None
+        iterable: Any = self._source.open()
+        iterator = None if is_stateful(iterable) else iter(iterable)
+        stateful = iterable if iterator is None else iterator if is_stateful(iterator) else None
         if stateful is None:
             return iter(iterable) if iterator is None else iterator, None, None
         if restart and restart["own"] is not None:
-            stateful.load_state_dict(copy.deepcopy(restart["own"]))  # type: ignore[attr-defined]
-        saved = copy.deepcopy(stateful.state_dict())  # type: ignore[attr-defined]
+            stateful.load_state_dict(copy.deepcopy(restart["own"]))
+        saved = copy.deepcopy(stateful.state_dict())
         return iter(iterable) if iterator is None else iterator, stateful, saved
 
     def _next_block(self, iterator: Iterator[Any], wanted: int) -> Block:
@@ -110,10 +110,6 @@ class PullView(Producer):
                 "Make it repeatable, or give it state_dict() and load_state_dict()"
             )
         self._check = None
-
-
-def _is_stateful(value: object) -> bool:
-    return hasattr(value, "state_dict") and hasattr(value, "load_state_dict")
 
 
 def _digest(values: Column, digest: int) -> int:

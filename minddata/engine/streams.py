@@ -71,7 +71,7 @@ class RecoverView(_OverChild):
                     fatal = error if block.is_fatal else _gave_up(bad, error)
                     yield replace(block.select(slice(0)), error=fatal), point
                     return
-                self.context.report.recovered.append(str(error))
+                self.context.report.add(str(error))
         if held:
             yield self._with_copies(held[0], 0, bad), held[1]
         elif error is not None:

@@ -48,6 +48,13 @@ class Report:
     recovered: list[str] = field(default_factory=list)
     """Why each skipped or replaced row was bad."""
     fatal: PipelineError | None = None
+    _known: set[str] = field(default_factory=set)
+
+    def add(self, reason: str) -> None:
+        """Once for each row, so that the list does not grow with every epoch."""
+        if reason not in self._known:
+            self._known.add(reason)
+            self.recovered.append(reason)
 
 
 @dataclass

@@ -21,7 +21,6 @@ from minddata.ops.row_key import RowCursor
 
 def serve() -> None:
     channel = Channel(int(sys.argv[1]), int(sys.argv[2]))
-    del sys.argv[1:]
     # The other workers have the other cores.
     cv2.setNumThreads(0)
     os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -44,7 +43,11 @@ def serve() -> None:
 
 def _loaded(data: bytes) -> Any:
     try:
-        return pickle.loads(data)
+        sys.argv[:], sys.path[:], folder, environment, limits, code = pickle.loads(data)
+        os.chdir(folder)
+        os.environ.update(environment)
+        vars(settings).update(limits)
+        return pickle.loads(code)
     except Exception as error:
         raise WorkerError(
             f"a worker process cannot load the source or function ({error!r}); "

@@ -11,11 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from minddata.core.dtype import DataType
+from minddata.core.layout import Layout
 from minddata.plan.combining import Cache
 from minddata.plan.nodes import Node
 from minddata.plan.source import Detail, Source, Workers
 
-_ATOMS = (types.NoneType, bool, int, float, complex, str, range, Enum, PurePath, np.generic)
+_ATOMS = (
+    *(types.NoneType, bool, int, float, complex, str, range, slice),
+    *(Enum, PurePath, np.generic, DataType, Layout),
+)
 _MAX_DEPTH = 12
 _SAMPLE = 1024
 

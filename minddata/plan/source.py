@@ -90,6 +90,10 @@ class GroupSource(SizedSource):
         """Told from how many groups each morsel took rows."""
 
 
+def is_stateful(value: object) -> bool:
+    return hasattr(value, "state_dict") and hasattr(value, "load_state_dict")
+
+
 class StreamSource(Source):
     """Gives rows only one after the other."""
 
@@ -102,6 +106,10 @@ class StreamSource(Source):
     @abstractmethod
     def pull(self, iterator: Iterator[Any], keys: Array) -> list[Column]:
         """A row for each key, or as many as are left. Raises only RowError."""
+
+    def keeper(self) -> Any:
+        """The user's object, if it keeps a state of its own from pass to pass."""
+        return None
 
     def declared_length(self) -> int | None:
         """What the user's object says of itself. Sizes trust it; iteration does not."""
