@@ -66,6 +66,15 @@ def get_shuffle_bytes() -> int:
     return settings.shuffle_bytes
 
 
+def set_max_image_pixels(pixels: int) -> None:
+    """Refuse to decode a picture whose height times width is above this, 2**30 by default."""
+    settings.max_image_pixels = check.integer("pixels", pixels, 1)
+
+
+def get_max_image_pixels() -> int:
+    return settings.max_image_pixels
+
+
 def set_error_samples_mode(error_samples_mode: ErrorSamplesMode) -> None:
     """Raise on a bad row (RETURN), put the next good one in its place (REPLACE), or SKIP it."""
     settings.error_mode = check.member("error_samples_mode", error_samples_mode, ErrorSamplesMode)

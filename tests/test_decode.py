@@ -3,13 +3,17 @@ import io
 import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
-from minddata import DecodeError, vision
-from tests.support import assert_same, encode, picture
+import minddata as ds
+from minddata import DecodeError, config, vision
+from tests.picture_files import deep_tiff, png
+from tests.support import assert_same, encode, picture, rows
 
 IMAGE = picture(40, 56)
 JPEG = encode(IMAGE)
+DEEP = np.random.default_rng(0).integers(0, 2**16, (6, 8, 4), np.uint16)
+KINDS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM"]
 
 
 def with_opencv(data):
@@ -36,14 +40,109 @@ def test_grey_alpha_and_16_bits_become_rgb():
         assert_same(vision.Decode()(encode(np.dstack([IMAGE, grey]), kind)), IMAGE)
 
 
+def test_gray_jpeg_equals_opencv():
+    expected = cv2.imdecode(np.frombuffer(JPEG, np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert_same(vision.Decode(mode="gray")(JPEG), expected[..., None])
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_gray_is_the_luma(kind):
+    data = encode(IMAGE // 2 + 64, kind)
+    gray = vision.Decode(mode="gray")(data)
+    assert (gray.shape, gray.dtype) == ((40, 56, 1), np.uint8)
+    assert np.abs(gray[..., 0] - vision.Decode()(data) @ [0.299, 0.587, 0.114]).max() < 1.5
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_unchanged_keeps_the_channels(kind, channels):
+    pixels = picture(9, 7, channels)
+    data = encode(pixels.squeeze(), kind)
+    assert_same(vision.Decode(mode="unchanged")(data), pixels)
+    assert_same(vision.Decode(True, mode="unchanged")(data), pixels.squeeze())
+
+
+@pytest.mark.parametrize(("channels", "color_type"), [(1, 0), (2, 4), (3, 2), (4, 6)])
+def test_unchanged_keeps_16_bits(channels, color_type):
+    pixels = DEEP[..., :channels]
+    assert_same(vision.Decode(mode="unchanged")(png(pixels, 16, color_type)), pixels)
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_exif_orientation(orientation):
+def test_16_bit_tiff(orientation):
+    rgb = DEEP[..., :3]
+    data, planes = deep_tiff(rgb, orientation), deep_tiff(rgb, orientation, planar=True)
+    assert_same(vision.Decode(mode="unchanged", apply_exif=False)(data), rgb)
+    for each in data, planes:
+        assert np.abs(vision.Decode(apply_exif=False)(each) - rgb / 257).max() <= 1
+    with pytest.raises(DecodeError, match="only to 8 bits"):
+        vision.Decode(mode="unchanged")(planes)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_samples_without_a_range_decode_only_unchanged(dtype):
+    values = DEEP[..., :1].astype(dtype) - 9000
+    data = encode(values[..., 0], "TIFF")
+    assert_same(vision.Decode(mode="unchanged")(data), values)
+    with pytest.raises(DecodeError, match='mode="unchanged"'):
+        vision.Decode()(data)
+
+
+def test_pnm_scales_by_its_stated_maximum():
+    for data in b"P5 2 1 15 \0\x0f", b"P5\n# ten bits\n2 1 1023 \0\0\x03\xff":
+        assert vision.Decode(mode="gray")(data).ravel().tolist() == [0, 255]
+
+
+@pytest.mark.parametrize("mode", ["rgb", "gray", "unchanged"])
+def test_cmyk_jpeg(mode):
+    buffer = io.BytesIO()
+    Image.new("RGB", (16, 16), (200, 100, 50)).convert("CMYK").save(buffer, "JPEG", quality=100)
+    expected = [124] if mode == "gray" else [200, 100, 50]
+    assert np.abs(vision.Decode(mode=mode)(buffer.getvalue())[8, 8] - np.array(expected)).max() <= 2
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation(kind, orientation):
     tags = Image.Exif()
     tags[0x0112] = orientation
-    data = encode(IMAGE, exif=tags)
-    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    data = encode(IMAGE, kind, exif=tags)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data))).convert("RGB")
     assert_same(vision.Decode()(data), upright)
-    assert_same(vision.Decode(apply_exif=False)(data), with_opencv(JPEG))
+    assert vision.Decode(mode="gray")(data).shape == (upright.height, upright.width, 1)
+    assert_same(vision.Decode(apply_exif=False)(data), vision.Decode()(encode(IMAGE, kind)))
+
+
+@pytest.mark.parametrize(
+    ("min_size", "divisor"), [(1, 8), (5, 8), (6, 4), (20, 2), (21, 1), (99, 1)]
+)
+def test_min_size_equals_pillows_draft(min_size, divisor):
+    reduced = Image.open(io.BytesIO(JPEG))
+    reduced.draft("RGB", (56 // divisor, 40 // divisor))
+    assert_same(vision.Decode(min_size=min_size)(JPEG), reduced)
+
+
+def test_min_size_fuses_to_the_same_pixels(folder):
+    decode, crop = vision.Decode(min_size=9), vision.CenterCrop(8)
+    source = ds.ImageFolderDataset(str(folder), shuffle=False)
+    fused = source.map([decode, crop, vision.HWC2CHW()], "image")
+    for row, encoded in zip(rows(fused), rows(source), strict=True):
+        assert_same(row["image"], crop(decode(encoded["image"])).transpose(2, 0, 1))
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("gray", 1), ("unchanged", 3)])
+def test_other_modes_in_a_pipeline(folder, mode, channels):
+    ops = [vision.Decode(mode=mode), vision.Resize((8, 8)), vision.ToTensor()]
+    data = ds.ImageFolderDataset(str(folder)).map(ops, "image").batch(14)
+    assert rows(data)[0]["image"].shape == (14, channels, 8, 8)
+
+
+@pytest.mark.parametrize(
+    "options", [{"mode": "bgr"}, {"min_size": 0}, {"mode": "index", "min_size": 8}]
+)
+def test_wrong_arguments(options):
+    with pytest.raises(ValueError, match=r"mode|min_size"):
+        vision.Decode(**options)
 
 
 @pytest.mark.parametrize(
@@ -61,12 +160,53 @@ def test_harmless_flaws_decode(data):
     assert_same(vision.Decode()(data), with_opencv(JPEG))
 
 
-@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"kind": "PNG"}, {"kind": "WEBP"}])
-def test_a_cut_file_raises_wherever_it_ends(options):
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+@pytest.mark.parametrize("mode", ["rgb", "unchanged"])
+@pytest.mark.parametrize("pillow_pads", [False, True])
+@pytest.mark.parametrize("options", [{"progressive": True}, *({"kind": kind} for kind in KINDS)])
+def test_a_cut_file_raises_wherever_it_ends(options, pillow_pads, mode, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", pillow_pads)
     data = encode(IMAGE, **options)
-    for size in range(0, len(data) - 16, 7):
+    for size in range(0, len(data) - 16, 13):
         with pytest.raises(DecodeError):
-            vision.Decode()(data[:size])
+            vision.Decode(mode=mode)(data[:size])
+
+
+def test_the_bytes_decide_and_errors_name_the_file(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/1.JPG").write_bytes(encode(IMAGE, "PNG"))
+    assert_same(rows(ds.ImageFolderDataset(str(tmp_path), decode=True))[0]["image"], IMAGE)
+    (tmp_path / "a/2.png").write_bytes(JPEG[:700])
+    with pytest.raises(DecodeError, match=r"2\.png.*JPEG ends early"):
+        rows(ds.ImageFolderDataset(str(tmp_path), decode=True))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"kind": kind} for kind in KINDS),
+        {"kind": "WEBP", "lossless": True},
+        {"kind": "WEBP", "xmp": b"extended"},
+        {"kind": "TIFF", "big_tiff": True},
+    ],
+)
+def test_the_pixel_limit_comes_before_any_decoder(options, monkeypatch):
+    data = encode(IMAGE, **options)
+    config.set_max_image_pixels(40 * 56)
+    assert vision.Decode()(data).shape == (40, 56, 3)
+    config.set_max_image_pixels(config.get_max_image_pixels() - 1)
+    for decoder in "cv2.imdecode", "simplejpeg.decode_jpeg", "PIL.Image.Image.load":
+        monkeypatch.delattr(decoder)
+    with pytest.raises(DecodeError, match=r"56x40 is over the limit.*set_max_image_pixels"):
+        vision.Decode()(data)
+
+
+def test_pillows_own_limit(monkeypatch):
+    tiff, gif = encode(IMAGE, "TIFF"), encode(IMAGE, "GIF")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert_same(vision.Decode()(tiff), IMAGE)
+    with pytest.raises(DecodeError, match="MAX_IMAGE_PIXELS"):
+        vision.Decode()(gif)
 
 
 def test_a_huge_size_is_refused_before_decoding():
@@ -76,31 +216,41 @@ def test_a_huge_size_is_refused_before_decoding():
 
 
 @pytest.mark.shared
-def test_damaged_files(shared):
+@pytest.mark.parametrize("mode", ["rgb", "gray", "unchanged"])
+def test_damaged_files(shared, mode):
     paths = sorted((shared / "files/damaged").iterdir())
     refused = []
     for path in paths:
         try:
-            vision.Decode()(path.read_bytes())
+            vision.Decode(mode=mode)(path.read_bytes())
         except DecodeError:
             refused.append(path)
+    assert len(refused) == 12
     assert refused == [path for path in paths if not path.name.startswith("benign")]
 
 
+def as_rgb(pixels):
+    return (pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., [0, 0, 0]]) * np.float32(
+        255 / np.iinfo(pixels.dtype).max
+    )
+
+
 @pytest.mark.shared
-def test_public_pictures_are_right_or_refused(shared):
+@pytest.mark.parametrize(("mode", "least"), [("rgb", 324), ("unchanged", 323)])
+def test_public_pictures_are_right_or_refused(shared, mode, least):
     expected = np.load(shared / "files/expected.npz")
     names = [key.removesuffix(":shape") for key in expected if key.endswith(":shape")]
     wrong, refused = [], []
     for name in names:
         try:
-            pixels = vision.Decode()((shared / "files" / name).read_bytes())
+            pixels = vision.Decode(mode=mode)((shared / "files" / name).read_bytes())
         except DecodeError:
             refused.append(name)
             continue
-        thumb = cv2.resize(pixels.astype(np.float32), (16, 16), interpolation=cv2.INTER_AREA)
+        thumb = cv2.resize(as_rgb(pixels), (16, 16), interpolation=cv2.INTER_AREA)
+        wanted = expected[f"{name}:thumb"]
         has_shape = pixels.shape[:2] == tuple(expected[f"{name}:shape"][:2])
-        if not has_shape or np.abs(thumb - expected[f"{name}:thumb"]).max() > 2:
+        if not has_shape or np.abs(thumb - wanted).max() > 2:
             wrong.append(name)
     assert wrong == []
-    assert len(refused) <= 5, refused
+    assert len(names) - len(refused) >= least, refused

@@ -29,6 +29,7 @@ class Settings:
     workers: int | None = None
     prefetch_size: int = 16
     shuffle_bytes: int = 1 << 30
+    max_image_pixels: int = 1 << 30
     error_mode: ErrorSamplesMode = ErrorSamplesMode.RETURN
     warned_of_global_random: bool = False
 

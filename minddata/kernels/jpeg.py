@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-import numpy as np
 import simplejpeg
 
 from minddata.core.errors import DecodeError
@@ -13,6 +12,7 @@ SIGNATURE = b"\xff\xd8\xff"
 _END_OF_IMAGE = b"\xff\xd9"
 _START_OF_SCAN, _APP1, _PROGRESSIVE = 0xDA, 0xE1, (0xC2, 0xCA)
 _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_LOSSLESS = (0xC3, 0xC7, 0xCB, 0xCF)
 _MARKER = re.compile(rb"\xff[^\x00\xff]")
 _EXIF = b"Exif\0\0"
 _CUT = "the JPEG ends early"
@@ -22,14 +22,17 @@ class Jpeg(NamedTuple):
     data: bytes | memoryview
     height: int
     width: int
-    progressive: bool
+    channels: int
+    frame_marker: int
     exif: bytes | None
+    scan: memoryview
+    """All from the first scan on."""
 
 
 def parse(data: memoryview) -> Jpeg:
     """Walk the segments before the first scan. Stray bytes between them are harmless, and go."""
-    height = width = 0
-    progressive, exif = False, None
+    bits = height = width = channels = frame_marker = 0
+    exif = None
     kept: list[memoryview] = []
     start, at = 0, 2
     try:
@@ -45,7 +48,7 @@ def parse(data: memoryview) -> Jpeg:
             if marker in _FRAME_MARKERS:
                 height = data[at + 5] << 8 | data[at + 6]
                 width = data[at + 7] << 8 | data[at + 8]
-                progressive = marker in _PROGRESSIVE
+                bits, channels, frame_marker = data[at + 4], data[at + 9], marker
             elif marker == _APP1 and exif is None and data[at + 4 : at + 10] == _EXIF:
                 exif = bytes(data[at + 4 : end])
             at = end
@@ -53,29 +56,48 @@ def parse(data: memoryview) -> Jpeg:
         raise DecodeError(_CUT) from None
     if not height or not width:
         raise DecodeError("the JPEG does not state its size before its pixels")
+    if bits != 8:
+        raise DecodeError(f"the JPEG has {bits}-bit samples; only 8-bit ones are supported")
     clean = b"".join([*kept, data[start:]]) if kept else data
-    return Jpeg(clean, height, width, progressive, exif)
+    return Jpeg(clean, height, width, channels, frame_marker, exif, data[at:])
 
 
-def decode(jpeg: Jpeg) -> Array | None:
-    """RGB pixels as stored, or None for a rare kind of JPEG that needs another decoder."""
+def reduced_size(jpeg: Jpeg, min_size: int) -> tuple[int, int]:
+    """The size at the smallest of 1/8, 1/4, 1/2 and full scale whose short side has `min_size`."""
+    for divisor in () if jpeg.frame_marker in _LOSSLESS else (8, 4, 2):
+        size = -(-jpeg.height // divisor), -(-jpeg.width // divisor)
+        if min(size) >= min_size:
+            return size
+    return jpeg.height, jpeg.width
+
+
+def decode(jpeg: Jpeg, size: tuple[int, int], gray: bool) -> Array | None:
+    """Pixels as stored, or None for a rare kind of JPEG that needs another decoder.
+
+    `size` is the full size, or a `reduced_size`.
+    """
     try:
-        return _decode(jpeg.data)
+        return _decode(jpeg.data, size, gray)
     except ValueError as error:
         complaint = str(error)
     ends_early = "premature end" in complaint.lower()
     if not ends_early and not complaint.startswith("Corrupt JPEG data"):
+        if _END_OF_IMAGE not in bytes(jpeg.scan):  # the other decoders would pad it
+            raise DecodeError(_CUT)
         return None
     if pixels_are_whole := _tidied(jpeg, complaint):
         try:
-            return _decode(pixels_are_whole)
+            return _decode(pixels_are_whole, size, gray)
         except ValueError:
             pass
     raise DecodeError(_CUT if ends_early else f"the JPEG is damaged ({complaint})")
 
 
-def _decode(data: bytes | memoryview) -> Array:
-    return np.asarray(simplejpeg.decode_jpeg(data, strict=True))
+def _decode(data: bytes | memoryview, size: tuple[int, int], gray: bool) -> Array:
+    pixels: Array = simplejpeg.decode_jpeg(
+        data, "GRAY" if gray else "RGB", min_height=size[0], min_width=size[1], strict=True
+    )
+    return pixels
 
 
 def _tidied(jpeg: Jpeg, complaint: str) -> bytes | None:
@@ -86,6 +108,7 @@ def _tidied(jpeg: Jpeg, complaint: str) -> bytes | None:
         end = data.find(bytes(int(padding[1])) + _END_OF_IMAGE)
         return None if end < 0 else data[:end] + _END_OF_IMAGE
     # A progressive file cut between scans, or a zero-filled tail, would pass for whole.
-    if complaint == "Premature end of JPEG file" and not jpeg.progressive and any(data[-4:]):
+    is_progressive = jpeg.frame_marker in _PROGRESSIVE
+    if complaint == "Premature end of JPEG file" and not is_progressive and any(data[-4:]):
         return data + _END_OF_IMAGE
     return None
