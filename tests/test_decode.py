@@ -88,6 +88,11 @@ def test_samples_without_a_range_decode_only_unchanged(dtype):
         vision.Decode()(data)
 
 
+def test_16_bit_tiff_whose_white_is_zero():
+    data = encode(np.uint16([[0, 65535]]), "TIFF", tiffinfo={262: 0})
+    assert vision.Decode()(data).tolist() == [[[255] * 3, [0] * 3]]
+
+
 def test_pnm_scales_by_its_stated_maximum():
     for data in b"P5 2 1 15 \0\x0f", b"P5\n# ten bits\n2 1 1023 \0\0\x03\xff":
         assert vision.Decode(mode="gray")(data).ravel().tolist() == [0, 255]
@@ -227,6 +232,18 @@ def test_damaged_files(shared, mode):
             refused.append(path)
     assert len(refused) == 12
     assert refused == [path for path in paths if not path.name.startswith("benign")]
+
+
+@pytest.mark.shared
+def test_every_kind_of_jpeg_raises_when_cut(shared):
+    paths = sorted((shared / "files/jpeg").glob("*.jpg"))
+    assert len(paths) > 50
+    for path in paths:
+        data = path.read_bytes()
+        last_scan = data.rindex(b"\xff\xda")
+        for size in last_scan, (last_scan + len(data)) // 2:
+            with pytest.raises(DecodeError):
+                vision.Decode()(data[:size])
 
 
 def as_rgb(pixels):

@@ -112,6 +112,7 @@ def _tiff(data: Data) -> Header:
         tags.get(Tiff.SAMPLEFORMAT, (1,))[0] == 1,
         channels > 1 and tags.get(Tiff.PLANAR_CONFIGURATION) == 2,
         tags.get(Tiff.COMPRESSION, 1) != 1,
+        tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 0,  # white is zero
     )
 
 

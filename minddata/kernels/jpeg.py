@@ -10,9 +10,9 @@ from minddata.core.typing import Array
 
 SIGNATURE = b"\xff\xd8\xff"
 _END_OF_IMAGE = b"\xff\xd9"
-_START_OF_SCAN, _APP1, _PROGRESSIVE = 0xDA, 0xE1, (0xC2, 0xCA)
+_START_OF_SCAN, _APP1 = 0xDA, 0xE1
 _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_LOSSLESS = (0xC3, 0xC7, 0xCB, 0xCF)
+_SEQUENTIAL_HUFFMAN, _LOSSLESS = (0xC0, 0xC1), (0xC3, 0xC7, 0xCB, 0xCF)
 _MARKER = re.compile(rb"\xff[^\x00\xff]")
 _EXIF = b"Exif\0\0"
 _CUT = "the JPEG ends early"
@@ -107,8 +107,10 @@ def _tidied(jpeg: Jpeg, complaint: str) -> bytes | None:
         # Anything but zeros is picture data that the decoder missed because it lost its place.
         end = data.find(bytes(int(padding[1])) + _END_OF_IMAGE)
         return None if end < 0 else data[:end] + _END_OF_IMAGE
-    # A progressive file cut between scans, or a zero-filled tail, would pass for whole.
-    is_progressive = jpeg.frame_marker in _PROGRESSIVE
-    if complaint == "Premature end of JPEG file" and not is_progressive and any(data[-4:]):
+    # Only a single Huffman scan shows whether it is whole: a file may be cut between scans, and
+    # arithmetic coding reads on past any end. A zero-filled tail would also pass for pixels.
+    has_all_channels = jpeg.scan[4:5] == bytes([jpeg.channels])
+    is_one_scan = jpeg.frame_marker in _SEQUENTIAL_HUFFMAN and has_all_channels
+    if complaint == "Premature end of JPEG file" and is_one_scan and any(data[-4:]):
         return data + _END_OF_IMAGE
     return None

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Reader = Callable[[Data, str, str, Header], tuple[Array, int]]
 _AS_BGR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+# Newer OpenCV lets libpng write RGB itself, which saves a pass.
+_AS_RGB = getattr(cv2, "IMREAD_COLOR_RGB", cv2.IMREAD_COLOR) | cv2.IMREAD_IGNORE_ORIENTATION
 _UNREADABLE = "the {} is cut, damaged or of an unsupported kind"
 
 
@@ -83,6 +85,8 @@ def _tiff_readers(mode: str, header: Header) -> Sequence[Reader]:
             if header.channels != 3:
                 raise DecodeError("uncompressed 16-bit planes with alpha are not supported")
             return (_with_opencv,)
+    if header.bits > 8 and header.is_scaled and mode == "rgb":  # Pillow would give the negative
+        return (_with_opencv,)
     is_plain = header.channels in (1, 3) and not (header.has_palette and mode == "index")
     return (_with_pillow, _with_opencv) if is_plain else (_with_pillow,)
 
@@ -98,14 +102,16 @@ def _ids(pixels: Array, header: Header) -> Array:
 
 def _with_opencv(data: Data, kind: str, mode: str, header: Header) -> tuple[Array, int]:
     flags = _AS_BGR if mode == "rgb" else cv2.IMREAD_UNCHANGED
+    if mode == "rgb" and kind == "PNG" and header.bits == 8:
+        flags = _AS_RGB
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if pixels is None:
         raise _Unsupported(_UNREADABLE.format(kind))
     if pixels.ndim == 2:
         pixels = pixels[..., None]
-    elif mode == "rgb":
+    elif flags == _AS_BGR:
         cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels)
-    else:  # OpenCV spreads grey with alpha over four channels
+    elif mode != "rgb":  # OpenCV spreads grey with alpha over four channels
         order = [0, 3] if header.channels == 2 else [2, 1, 0, 3][: pixels.shape[2]]
         pixels = pixels.take(order, axis=2)
     return _unturned(pixels, kind, header.orientation)
@@ -155,14 +161,14 @@ def _with_pillow(data: Data, kind: str, mode: str, header: Header) -> tuple[Arra
 def _rgb(picture: Image, header: Header) -> Array:
     if picture.mode.startswith("I"):  # deep grey, which Pillow's own conversion clips
         gray = (np.asarray(picture) >> (header.bits - 8)).astype(np.uint8)
-        return cv2.cvtColor(gray, cv2.COLOR_GRAY2RGB)
+        return np.dstack([gray] * 3)
     return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
 
 
 def _samples(picture: Image, mode: str, header: Header) -> Array:
     if picture.mode == "1":  # 0 and 255, as from OpenCV; but a BMP's two values are indices
         white = 1 if mode == "index" and header.bits > 1 else 255
-        return np.where(np.asarray(picture), np.uint8(white), np.uint8(0))
+        return np.where(np.asarray(picture), white, 0).astype(np.uint8)
     is_plain = picture.mode in ("L", "LA", "RGB", "RGBA", "F") or picture.mode.startswith("I")
     if not is_plain and not (mode == "index" and picture.mode in ("P", "PA")):
         picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
