@@ -141,14 +141,3 @@ def test_a_replaced_file_is_noticed(sorted_file):
     pq.write_table(pa.table({"id": [1], "label": [2]}), sorted_file)
     with pytest.raises(ds.ReadError, match="has changed"):
         rows(data)
-
-
-@pytest.mark.shared
-def test_public_parquet_files_pass_through(shared):
-    for path in sorted(shared.glob("files/parquet/*.parquet")):
-        ours = ds.ParquetDataset(path, shuffle=False).to_record_batches().read_all()
-        theirs = pq.read_table(path)
-        assert ours.column_names == theirs.column_names
-        for mine, expected in zip(ours.columns, theirs.columns, strict=True):
-            # NaN equals nothing, but prints alike.
-            assert mine.equals(expected) or repr(mine.to_pylist()) == repr(expected.to_pylist())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -43,14 +44,24 @@ class ArrowColumn(Lazy):
         return int(longest.nbytes) * len(self) // max(len(longest), 1)
 
     def load(self) -> Plain:
-        if _is_encoded_image(self.chunks[0].type):
-            return [row for chunk in self.chunks for row in _to_numpy(chunk)]
-        return _to_numpy(self.array)
+        if len(self.chunks) == 1:
+            return _to_numpy(self.chunks[0])
+        # Joined as numpy arrays, which have no limit of 2 GB.
+        return column.load(column.concat([_to_numpy(chunk) for chunk in self.chunks]))
 
     def select(self, index: Index) -> Column:
         if not isinstance(index, slice):
-            return ArrowColumn(self.array.take(buffers.from_numpy(index)))
+            return ArrowColumn(*self._taken(index))
         return ArrowColumn(*pa.chunked_array(self.chunks)[index].chunks or [self.chunks[0][:0]])
+
+    def _taken(self, index: Array) -> list[pa.Array]:
+        try:
+            return [self.array.take(buffers.from_numpy(index))]
+        except (pa.ArrowInvalid, pa.ArrowCapacityError, pa.ArrowNotImplementedError):
+            # Too large for one array, or of a type that has no `take`.
+            whole = pa.chunked_array(self.chunks)
+            rows = [chunk for at in index.tolist() for chunk in whole[at : at + 1].chunks]
+            return list(filter(len, rows)) or [self.chunks[0][:0]]
 
     @classmethod
     def join(cls, parts: Sequence[ArrowColumn]) -> Column:
@@ -83,13 +94,16 @@ def arrow_type(field: Field) -> pa.DataType:
 
 def foreign_field(stored: pa.DataType) -> Field:
     """How a column of any writer's file reads. Its dtype is unknown if no tensor can hold it."""
-    if _is_encoded_image(stored):
-        return Field(UINT8, (None,), role=EncodedImage(), foreign_type=stored)
+    if is_encoded_image(stored):
+        has_only_paths = pa.types.is_null(stored.field("bytes").type)
+        return replace(ENCODED_FIELD, foreign_type=ENCODED_IMAGE if has_only_paths else stored)
     shape: Shape = ()
     element = stored
     if isinstance(stored, pa.FixedShapeTensorType):
         shape = tuple(stored.shape[axis] for axis in _axis_order(stored))
         element = stored.value_type
+    elif _wraps_lists(stored):
+        element = stored.storage_type
     while _is_list(element):
         shape = (*shape, getattr(element, "list_size", None))
         element = element.value_type
@@ -154,12 +168,20 @@ def _is_list(stored: pa.DataType) -> bool:
     return isinstance(stored, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
+def _wraps_lists(stored: pa.DataType) -> bool:
+    """Hugging Face's arrays have a type of their own once `datasets` is imported."""
+    return isinstance(stored, pa.ExtensionType) and _is_list(stored.storage_type)
+
+
 def _member_names(stored: pa.DataType) -> set[str]:
     return {member.name for member in stored} if pa.types.is_struct(stored) else set()
 
 
-def _is_encoded_image(stored: pa.DataType) -> bool:
-    return _member_names(stored) == {"bytes", "path"}
+def is_encoded_image(stored: pa.DataType) -> bool:
+    if _member_names(stored) != {"bytes", "path"}:
+        return False
+    data = stored.field("bytes").type
+    return pa.types.is_null(data) or DataType.from_arrow(data) == "bytes"
 
 
 def _axis_order(stored: pa.FixedShapeTensorType) -> Sequence[int]:
@@ -168,7 +190,10 @@ def _axis_order(stored: pa.FixedShapeTensorType) -> Sequence[int]:
 
 def _complete(array: pa.Array) -> pa.Array:
     if array.null_count:
-        raise ValueError("the value is null, which a tensor cannot hold")
+        raise ValueError(
+            "the value is null, which a tensor cannot hold; leave the column out, "
+            "or use to_record_batches()"
+        )
     return array
 
 
@@ -177,7 +202,9 @@ def _to_numpy(array: pa.Array) -> Plain:
     if isinstance(stored, pa.FixedShapeTensorType):
         tensors = np.reshape(_to_numpy(array.storage), (len(array), *stored.shape))
         return tensors.transpose(0, *(axis + 1 for axis in _axis_order(stored)))
-    if _is_encoded_image(stored):
+    if _wraps_lists(stored):
+        return _to_numpy(array.storage)
+    if is_encoded_image(stored):
         return _split(*buffers.binary_parts(_complete(array.field("bytes"))))
     if _member_names(stored) == {"data", "shape"}:
         shapes = array.field("shape").to_pylist()
@@ -189,6 +216,8 @@ def _to_numpy(array: pa.Array) -> Plain:
             return items.reshape(len(array), stored.list_size, *items.shape[1:])
         bounds = buffers.list_bounds(array)
         if isinstance(items, np.ndarray):
+            if len(items) and (np.diff(bounds) == bounds[1]).all():
+                return items.reshape(len(array), bounds[1], *items.shape[1:])
             return _split(items, bounds)
         return [_nested(row, foreign_field(stored)) for row in _split(items, bounds)]
     if pa.types.is_dictionary(stored):

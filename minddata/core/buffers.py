@@ -12,6 +12,9 @@ import pyarrow as pa
 from minddata.core.dtype import DataType
 from minddata.core.typing import Array
 
+LISTS = (pa.ListArray, pa.LargeListArray, pa.FixedSizeListArray)
+VIEWS = (pa.binary_view(), pa.string_view())
+
 
 def from_numpy(values: Array) -> pa.Array:
     """A 1-D array of numbers."""
@@ -61,9 +64,17 @@ def binary_parts(array: pa.Array) -> tuple[Array, Array]:
     _, starts, data = array.buffers()
     count = array.offset + len(array) + 1
     bounds = np.frombuffer(starts, np.int32 if is_narrow else np.int64, count)[array.offset :]
-    values = np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
+    values = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
     values.setflags(write=False)
     return values, (bounds - bounds[0]).astype(np.int64)
+
+
+def list_items(array: pa.Array) -> pa.Array:
+    """The values within `list_bounds`. Unlike `flatten`, it keeps those under a null list."""
+    if pa.types.is_fixed_size_list(array.type):
+        size = array.type.list_size
+        return array.values.slice(array.offset * size, len(array) * size)
+    return array.values[array.offsets[0].as_py() : array.offsets[-1].as_py()]
 
 
 def list_bounds(array: pa.Array) -> Array:

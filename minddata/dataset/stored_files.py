@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from minddata.core.arrow import arrow_type, foreign_field, is_encoded_image
 from minddata.core.errors import ReadError
+from minddata.core.schema import Field, RowSchema
 from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.order.sampling import Groups
 from minddata.plan.source import Detail, GroupSource
+from minddata.storage import linked_images, nested
 from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
+from minddata.storage.locations import Location
+from minddata.storage.partitions import partition_columns
 
 _RELEASE_AFTER_GROUPS = 64
 
 
-def open_file(kind: type[StoredFile], path: Path) -> StoredFile:
+def open_file(kind: type[StoredFile], path: Path | Location) -> StoredFile:
     try:
         return kind(path)
     except (pa.ArrowException, OSError, ReadError, ValueError, KeyError, TypeError) as error:
@@ -29,54 +36,117 @@ def open_file(kind: type[StoredFile], path: Path) -> StoredFile:
 class StoredFiles(GroupSource):
     def __init__(self, files: Sequence[StoredFile], columns: Sequence[str] | None) -> None:
         self._files = files
-        self.schema = files[0].schema if columns is None else files[0].schema.select(columns)
-        for file in files[1:]:
-            self._check_like_first(file, whole=columns is None)
+        keys = partition_columns([file.location for file in files])
+        self._keys = {name: values for name, values in keys.items() if name not in files[0].schema}
+        names = dict.fromkeys(name for file in files for name in file.schema)
+        fields = [(name, self._field(name)) for name in names if not columns or name in columns]
+        fields += [(name, foreign_field(values.type)) for name, values in self._keys.items()]
+        known = RowSchema((name, Field()) for name in [*names, *self._keys])
+        self.schema = RowSchema(fields).select(known.select(columns or known))
+        self._images = {
+            name
+            for name, field in self.schema.items()
+            if nested.holds(arrow_type(field), is_encoded_image)
+        }
         self._group_ends = np.cumsum([len(file.group_rows) for file in files])
         self._row_ends = np.cumsum([file.group_rows.sum() for file in files])
         self.group_rows = np.concatenate([file.group_rows for file in files])
+        follows = np.concatenate([file.follows for file in files])
+        self.follows = follows if follows.any() else None
+        self.is_remote = any(file.location.is_remote for file in files)
         sizes = np.concatenate([file.group_bytes for file in files])
         is_mapped = isinstance(files[0], IpcFile) and not sizes.any()
         self.groups = None if is_mapped else Groups(self.group_rows, sizes, settings.shuffle_bytes)
         self._unreleased = 0
 
-    def _check_like_first(self, file: StoredFile, whole: bool) -> None:
-        for name in [*self.schema, *(file.schema if whole else ())]:
-            ours, theirs = self.schema.get(name), file.schema.get(name)
-            if (
-                ours is None
-                or theirs is None
-                or (ours, ours.foreign_type) != (theirs, theirs.foreign_type)
-            ):
+    def _field(self, name: str) -> Field:
+        """Writers give a column of nothing but nulls no type, so that agrees with any."""
+
+        def is_untyped(field: Field | None) -> bool:
+            return field is not None and field.foreign_type == pa.null()
+
+        typed = [file for file in self._files if not is_untyped(file.schema.get(name))]
+        first, *others = typed or self._files
+        ours = first.schema.get(name)
+        for file in others:
+            theirs = file.schema.get(name)
+            if (ours, ours and ours.foreign_type) != (theirs, theirs and theirs.foreign_type):
                 raise ReadError(
-                    f"column {name!r} is {theirs or 'missing'} in {file.path}, and "
-                    f"{ours or 'missing'} in {self._files[0].path}; types and classes must agree"
+                    f"column {name!r} is {_told(theirs)} in {file.location}, and "
+                    f"{_told(ours)} in {first.location}; types and classes must agree"
                 )
+        if ours is None:
+            raise ReadError(f"column {name!r} is missing in {first.location}")
+        return ours
 
     def __str__(self) -> str:
         more = f" and {len(self._files) - 1} more" if len(self._files) > 1 else ""
-        return f"{self._files[0].format_name} {self._files[0].path}{more}"
-
-    def _locate(self, number: int, ends: Array) -> tuple[StoredFile, int]:
-        position = int(np.searchsorted(ends, number, "right"))
-        return self._files[position], number - (int(ends[position - 1]) if position else 0)
+        return f"{self._files[0].format_name} {self._files[0].location}{more}"
 
     def origin(self, row: int) -> str:
-        file, row = self._locate(row, self._row_ends)
-        return f"{file.path}, row {row}"
+        file, row = _locate(row, self._row_ends)
+        return f"{self._files[file].location}, row {row}"
 
     def identity(self, detail: Detail) -> object:
-        files = [
-            (file.path.name, file.stamp[: 1 + (detail is Detail.FILES)]) for file in self._files
-        ]
-        return files, self.group_rows, self.groups and self.groups.budget
+        places = [file.location for file in self._files]
+        files = [(at.name, at.stamp if detail is Detail.FILES else at.size) for at in places]
+        keys = {name: values.to_pylist() for name, values in self._keys.items()}
+        return files, keys, self.group_rows, self.groups and self.groups.budget
 
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
-        file, group = self._locate(group, self._group_ends)
+        file, group = _locate(group, self._group_ends)
+        with self._reading(file, group):
+            batch = self._files[file].read_group(group, self._stored(file, columns))
+            return self._as_declared(batch, file, columns)
+
+    def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        file, first = _locate(group, self._group_ends)
+        batches = self._files[file].read_from(first, self._stored(file, columns))
+        for group in range(first, len(self._files[file].group_rows)):
+            with self._reading(file, group):
+                yield self._as_declared(next(batches), file, columns)
+
+    @contextmanager
+    def _reading(self, file: int, group: int) -> Iterator[None]:
         try:
-            return file.read_group(group, columns)
+            yield
         except (pa.ArrowException, OSError) as error:
-            raise ReadError(f"row group {group} cannot be read: {error}") from error
+            number = self._files[file].stored_number(group)
+            raise ReadError(f"row group {number} cannot be read: {error}") from error
+
+    def _stored(self, file: int, columns: Sequence[str]) -> list[str]:
+        """At least one column, since it gives the batch its length."""
+        stored = [name for name in columns if name not in self._keys]
+        return stored or [self._files[file].narrowest_column]
+
+    def _as_declared(
+        self, batch: pa.RecordBatch, file: int, columns: Sequence[str]
+    ) -> pa.RecordBatch:
+        """With partition keys, and with types where the file has only nulls."""
+
+        def array_of(name: str) -> pa.Array:
+            if name in self._keys:
+                return pa.repeat(self._keys[name][file], len(batch))
+            array, field = batch.column(name), self.schema[name]
+            if pa.types.is_null(array.type):
+                return pa.nulls(len(array), arrow_type(field))
+            is_declared = field.foreign_type is None or array.type == field.foreign_type
+            return array if is_declared else array.cast(field.foreign_type)
+
+        return pa.record_batch(list(map(array_of, columns)), list(columns))
+
+    def completed(self, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
+        for name in self._images.intersection(batch.schema.names) if self._images else ():
+            if linked_images.may_lack_bytes(array := batch.column(name)):
+                files = np.searchsorted(self._row_ends, rows, "right")
+                bounds = [0, *(np.flatnonzero(np.diff(files)) + 1).tolist(), len(files)]
+                parts = [
+                    linked_images.with_bytes(array[a:b], self._files[files[a]].location)
+                    for a, b in pairwise(bounds)
+                ]
+                whole = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+                batch = batch.set_column(batch.schema.get_field_index(name), name, whole)
+        return batch
 
     def note_taken(self, groups: int) -> None:
         # Unlocked: a lost update only delays the release.
@@ -85,3 +155,16 @@ class StoredFiles(GroupSource):
             self._unreleased = 0
             for file in self._files:
                 file.release()
+
+
+def _locate(number: int, ends: Array) -> tuple[int, int]:
+    """The file that holds a row or group, and its number there."""
+    file = int(np.searchsorted(ends, number, "right"))
+    return file, number - (int(ends[file - 1]) if file else 0)
+
+
+def _told(field: Field | None) -> str:
+    if field is None:
+        return "missing"
+    is_plain = field.foreign_type is None or str(field.foreign_type) == field.dtype.name
+    return str(field) if is_plain else f"{field} ({field.foreign_type})"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -20,14 +20,14 @@ from minddata.core.pool import Task
 from minddata.core.typing import Array
 from minddata.engine.batching import as_batches
 from minddata.engine.calls import Caller
+from minddata.engine.groups import HeldGroups, RunSampling
 from minddata.engine.view import Context, State, View, shares
-from minddata.order.sampling import Order
+from minddata.order.sampling import Order, Sampling
 from minddata.order.stages import chain_order
 from minddata.plan.nodes import Read
 from minddata.plan.ordering import Fetch
 from minddata.plan.source import GroupSource, RowSource
 
-_COUNTING_CHUNK = 1 << 20
 _MAX_RUNS_PER_GROUP = 4
 
 
@@ -36,8 +36,15 @@ def read_view(node: Read, keys: PassKeys, context: Context, state: State = None)
 
 
 def source_order(node: Read, keys: PassKeys) -> Order:
-    groups = node.source.groups if isinstance(node.source, GroupSource) else None
-    return chain_order(node.stages, len(node.source), keys, groups)
+    source, stages = node.source, node.stages
+    if not isinstance(source, GroupSource):
+        return chain_order(stages, len(source), keys)
+    if source.follows is not None:
+        stages = tuple(
+            RunSampling(**asdict(each), follows=source.follows) if type(each) is Sampling else each
+            for each in stages
+        )
+    return chain_order(stages, len(source), keys, source.groups)
 
 
 def _block(node: Read, read: Callable[[slice], list[Column]], rows: Array, keys: Array) -> Block:
@@ -117,42 +124,22 @@ class FetchView(_RowView):
 
 
 class _GroupView(_SourceView):
-    """Each group is read once, by a task of its own, and held until its last row is taken."""
-
     def __init__(self, node: Read, keys: PassKeys, context: Context) -> None:
         super().__init__(node, keys, context)
         assert isinstance(node.source, GroupSource)
         self._source = node.source
-        self._ends = np.cumsum(node.source.group_rows)
-        self._starts = self._ends - node.source.group_rows
-        self._last_use = np.zeros(len(self._ends), np.int64)
-        for start in range(0, len(self._order), _COUNTING_CHUNK):
-            positions = np.arange(start, min(start + _COUNTING_CHUNK, len(self._order)))
-            np.maximum.at(self._last_use, self._group_of(self._order.at(positions)[0]), positions)
-        self._held: dict[int, Task[object]] = {}
-        self._expiries: list[tuple[int, int]] = []
+        self._groups = HeldGroups(node.source, node.columns, self._order, self._pool, self._stage)
 
     def advance(self, floor: int) -> State:
-        while self._expiries and self._expiries[0][0] < floor:
-            del self._held[heapq.heappop(self._expiries)[1]]
+        self._groups.advance(floor)
         return None
-
-    def _group(self, number: int) -> Task[object]:
-        if number not in self._held:
-            read = partial(_read_group, self._source, number, self._node.columns)
-            self._held[number] = self._pool.submit(self._stage, read)
-            heapq.heappush(self._expiries, (self._last_use.item(number), number))
-        return self._held[number]
-
-    def _group_of(self, rows: Array) -> Array:
-        return np.searchsorted(self._ends, rows, "right")
 
     def submit(self, positions: Array) -> Task[Block]:
         rows, places = self._order.at(positions)
-        groups = self._group_of(rows)
+        groups = self._groups.group_of(rows)
         numbers = np.unique(groups).tolist()
         pick = partial(self._pick, rows, places, groups, numbers)
-        return self._pool.submit(self._stage, pick, *map(self._group, numbers))
+        return self._pool.submit(self._stage, pick, *self._groups.tasks(numbers))
 
     def _pick(
         self,
@@ -163,7 +150,7 @@ class _GroupView(_SourceView):
         *contents: pa.RecordBatch | Exception,
     ) -> Block:
         by_number = dict(zip(numbers, contents, strict=True))
-        offsets = rows - self._starts[groups]
+        offsets = rows - self._groups.starts[groups]
 
         def batch_of(group: int) -> pa.RecordBatch:
             if isinstance(batch := by_number[group], Exception):
@@ -173,6 +160,11 @@ class _GroupView(_SourceView):
         def read(index: slice) -> list[Column]:
             batches = _gather(batch_of, groups[index], offsets[index], len(numbers))
             self._source.note_taken(len(numbers))
+            bounds, taken = pairwise(accumulate(map(len, batches), initial=0)), rows[index]
+            batches = [
+                self._source.completed(batch, taken[a:b])
+                for batch, (a, b) in zip(batches, bounds, strict=True)
+            ]
             return [
                 ArrowColumn(*chunks) for chunks in zip(*(b.columns for b in batches), strict=True)
             ]
@@ -180,26 +172,26 @@ class _GroupView(_SourceView):
         return _block(self._node, read, rows, keys_at(self._key, places))
 
 
-def _read_group(source: GroupSource, group: int, columns: Sequence[str]) -> object:
-    try:
-        return source.read_group(group, columns)
-    except Exception as error:  # raised when its first row's turn comes
-        return error
-
-
 def _gather(
     batch_of: Callable[[int], pa.RecordBatch], groups: Array, offsets: Array, distinct: int
 ) -> list[pa.RecordBatch]:
     """The row at each offset in each group: as slices if there are few runs, else by group."""
     breaks = np.flatnonzero((np.diff(groups) != 0) | (np.diff(offsets) != 1)) + 1
-    if len(breaks) < _MAX_RUNS_PER_GROUP * distinct:
-        runs = pairwise([0, *breaks.tolist(), len(groups)])
-        slices = [batch_of(groups.item(a)).slice(offsets.item(a), b - a) for a, b in runs]
-        # Scattered rows are copied out: as slices, each would keep its whole group alive.
-        return slices if len(slices) <= len(groups) // 4 + 1 else [pa.concat_batches(slices)]
+    if len(breaks) >= _MAX_RUNS_PER_GROUP * distinct:
+        with suppress(pa.ArrowNotImplementedError):  # views have no `take`
+            return [_take(batch_of, groups, offsets)]
+    runs = pairwise([0, *breaks.tolist(), len(groups)])
+    slices = [batch_of(groups.item(a)).slice(offsets.item(a), b - a) for a, b in runs]
+    # Scattered rows are copied out: as slices, each would keep its whole group alive.
+    return slices if len(slices) <= len(groups) // 4 + 1 else [pa.concat_batches(slices)]
+
+
+def _take(
+    batch_of: Callable[[int], pa.RecordBatch], groups: Array, offsets: Array
+) -> pa.RecordBatch:
     by_group = dict(shares(groups))
     taken = [batch_of(g).take(buffers.from_numpy(offsets[at])) for g, at in by_group.items()]
     if len(taken) == 1:
-        return taken
+        return taken[0]
     order = np.argsort(np.concatenate(list(by_group.values())))
-    return [pa.concat_batches(taken).take(buffers.from_numpy(order))]
+    return pa.concat_batches(taken).take(buffers.from_numpy(order))

@@ -17,9 +17,10 @@ from minddata.export.progress import with_progress
 from minddata.export.records import Records
 from minddata.plan.nodes import Node
 from minddata.plan.recovery import with_recovery
-from minddata.storage.atomic import replacing
+from minddata.storage.atomic import make_folder, replacing
 from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
+from minddata.storage.locations import Location
 from minddata.storage.parquet import ParquetFile
 
 FORMATS: dict[str, type[StoredFile]] = {"parquet": ParquetFile, "ipc": IpcFile}
@@ -34,8 +35,8 @@ def export(
     num_files: int | None = None,
 ) -> None:
     """Without `num_files`, the format's suffix asks for one file, any other name for a folder."""
-    path = Path(target).expanduser()
-    suffix = path.suffix.lower()
+    path = Location.of(target)
+    suffix = path.suffix
     if "mindrecord" in (file_type, suffix[1:]):
         raise ValueError(
             "MindRecord cannot be written. Use dataset.to_parquet('data.parquet'), "
@@ -58,21 +59,27 @@ def export(
 def write_file(
     plan: Node,
     begin_pass: Callable[[], PassKeys],
-    path: Path,
+    target: Path | Location,
     kind: type[StoredFile],
     overwrite: bool,
     label: str | None = None,
 ) -> None:
+    path = Location.of(target)
+
     def check_target() -> None:
-        if path.is_dir():
+        found = path.found()
+        if found and found.is_folder:
             raise IsADirectoryError(f"{path} is a folder, and cannot be replaced by one file")
-        if path.exists() and not overwrite:
+        if found and not overwrite:
             raise FileExistsError(f"{path} exists; pass overwrite=True to replace it")
 
     check_target()
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     with closing(Records(plan, [Span(begin_pass())])) as records, replacing(path) as temporary:
         kind.write(
-            temporary, records.schema, row_groups(with_progress(records, plan.length, path)), label
+            temporary,
+            records.schema,
+            row_groups(with_progress(records, plan.length, path.name)),
+            label,
         )
         check_target()  # someone else may have written it meanwhile

@@ -48,16 +48,13 @@ def _value_bytes(array: pa.Array) -> Any:
         return _value_bytes(array.storage)
     if isinstance(array, pa.StructArray):
         return sum(_value_bytes(array.field(i)) for i in range(kind.num_fields))
-    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
-        is_fixed = isinstance(array, pa.FixedSizeListArray)
-        first = array.offset * kind.list_size if is_fixed else array.offsets[0].as_py()
-        bounds = buffers.list_bounds(array)
-        items = _value_bytes(array.values[first : first + bounds[-1]])
+    if isinstance(array, buffers.LISTS):
+        bounds, items = buffers.list_bounds(array), _value_bytes(buffers.list_items(array))
         is_even = isinstance(items, int)
         return np.diff(
             bounds * items if is_even else np.concatenate([[0], np.cumsum(items)])[bounds]
         )
-    if kind in (pa.binary(), pa.string(), pa.large_binary(), pa.large_string()):
+    if kind in (pa.binary(), pa.string(), pa.large_binary(), pa.large_string(), *buffers.VIEWS):
         return np.diff(buffers.binary_parts(array)[1]) + 4
     try:
         return max(int(kind.bit_width) // 8, 1)

@@ -7,14 +7,12 @@ export in the same place stays whole until the new manifest replaces its own.
 from __future__ import annotations
 
 import secrets
-import shutil
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass
 from itertools import islice
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -26,9 +24,11 @@ from minddata.export.records import Records
 from minddata.plan.fingerprint import fingerprint
 from minddata.plan.nodes import Node
 from minddata.plan.source import Detail
+from minddata.storage import atomic
 from minddata.storage import folder as layout
-from minddata.storage.atomic import replacing, sync_folder
 from minddata.storage.format import StoredFile
+from minddata.storage.locations import Location
+from minddata.storage.remote import in_parallel
 
 PART_BYTES = 512 << 20
 _SAMPLE_ROWS = 16
@@ -52,7 +52,7 @@ class _Job:
 def export_parts(
     plan: Node,
     begin_pass: Callable[[], PassKeys],
-    folder: Path,
+    folder: Location,
     kind: type[StoredFile],
     overwrite: bool,
     num_files: int | None,
@@ -71,18 +71,18 @@ def export_parts(
     length = count_items(plan, keys) if num_files and plan.length is None else plan.length
 
     with closing(Records(plan, [Span(keys, start)], schema)) as records:
-        items = _Items(with_progress(records, length and length - start, folder), records)
+        items = _Items(with_progress(records, length and length - start, folder.name), records)
         if job is None:
             shares = (length or 0, num_files) if num_files else _shares(items, length)
             job = _Job(identity, list(astuple(keys)), secrets.token_hex(4), *shares)
-            shutil.rmtree(folder / layout.PENDING, ignore_errors=True)
-            (folder / layout.PENDING).mkdir(parents=True)
+            atomic.remove_folder(folder / layout.PENDING)
+            atomic.make_folder(folder / layout.PENDING)
             layout.write_document(folder / layout.PENDING / _JOB, **asdict(job))
         while len(names) < job.parts or (not num_files and items.has_more()):
             number, name = len(names), _name(job, len(names), kind)
             is_last = length is not None and number + 1 == job.parts
             share = items.take(None if is_last else job.start(number + 1) - job.start(number))
-            with replacing(folder / layout.PENDING / name) as temporary:
+            with atomic.replacing(folder / layout.PENDING / name) as temporary:
                 kind.write(temporary, records.schema, row_groups(share))
             names.append(name)
     _publish(folder, job, names)
@@ -92,17 +92,18 @@ def _name(job: _Job, number: int, kind: type[StoredFile]) -> str:
     return layout.part_name(number, job.export_id, kind.suffixes[0])
 
 
-def _job_to_resume(folder: Path, identity: str, overwrite: bool) -> _Job | None:
-    if folder.is_file():
+def _job_to_resume(folder: Location, identity: str, overwrite: bool) -> _Job | None:
+    if (found := folder.found()) and not found.is_folder:
         raise NotADirectoryError(f"{folder} is a file, and cannot be replaced by a folder of parts")
-    is_finished, record = (folder / layout.MANIFEST).exists(), folder / layout.PENDING / _JOB
-    if not is_finished and not record.parent.exists() and any(folder.glob("[!.]*")):
+    present = {entry.name for entry in folder.entries() if not entry.name.startswith(".")}
+    is_finished, record = layout.MANIFEST in present, folder / layout.PENDING / _JOB
+    if present and not is_finished and layout.PENDING not in present:
         raise FileExistsError(f"{folder} holds files that are no export; choose a new folder")
     if is_finished and not overwrite:
         raise FileExistsError(
             f"{folder} holds a finished export; pass overwrite=True to replace it"
         )
-    if not record.exists():
+    if not record.found():
         return None
     stored = layout.read_document(record)
     if stored["plan"] == identity and stored["export_id"].isalnum():
@@ -115,9 +116,9 @@ def _job_to_resume(folder: Path, identity: str, overwrite: bool) -> _Job | None:
     return None
 
 
-def _find(folder: Path, part: str) -> Path | None:
+def _find(folder: Location, part: str) -> Location | None:
     """A written part is pending or, if publishing was interrupted, already in place."""
-    return next((p for p in (folder / layout.PENDING / part, folder / part) if p.exists()), None)
+    return (folder / layout.PENDING / part).found() or (folder / part).found()
 
 
 def _shares(items: _Items, length: int | None) -> tuple[int, int]:
@@ -129,18 +130,17 @@ def _shares(items: _Items, length: int | None) -> tuple[int, int]:
     return (each, 1) if length is None else (length, max(-(-length // each), 1))
 
 
-def _publish(folder: Path, job: _Job, names: list[str]) -> None:
+def _publish(folder: Location, job: _Job, names: list[str]) -> None:
     pending = folder / layout.PENDING
-    for name in names:
-        if (pending / name).exists():
-            (pending / name).replace(folder / name)
-    sync_folder(folder)
-    layout.write_document(folder / layout.MANIFEST, plan=job.plan, keys=job.keys, parts=names)
     current = set(names)
-    for path in folder.iterdir():
+    waiting = [part for part in pending.entries() if part.name in current]
+    in_parallel(lambda part: atomic.move(part, folder / part.name), waiting, folder.is_remote)
+    atomic.sync_folder(folder)
+    layout.write_document(folder / layout.MANIFEST, plan=job.plan, keys=job.keys, parts=names)
+    for path in folder.entries():
         if layout.PART_NAME.fullmatch(path.name) and path.name not in current:
-            path.unlink()
-    shutil.rmtree(pending)
+            atomic.remove(path)
+    atomic.remove_folder(pending)
 
 
 class _Items:

@@ -1,18 +1,17 @@
 """The progress bar of an export. It shows only on a terminal."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import pyarrow as pa
 
 from minddata.export.records import Records
 
 
-def with_progress(records: Records, items: int | None, path: Path) -> Iterator[pa.RecordBatch]:
+def with_progress(records: Records, items: int | None, name: str) -> Iterator[pa.RecordBatch]:
     from tqdm import tqdm
 
     unit = " batches" if records.depth else " rows"
-    with tqdm(total=items, desc=path.name, unit=unit, disable=None) as bar:
+    with tqdm(total=items, desc=name, unit=unit, disable=None) as bar:
         for batch in records:
             yield batch
             bar.update(records.items_in(batch))

@@ -79,12 +79,25 @@ class GroupSource(SizedSource):
     """The number of rows in each group."""
     groups: Groups | None
     """The limits on shuffling; None if holding a group costs no memory."""
+    follows: Array | None = None
+    """Whether each group can be reached only through the one before. Such a run of groups is
+    read by `read_from`, and stays in order in a shuffle, whose window still mixes its rows."""
+    is_remote = False
+    """Whether reads wait for a network. They then run ahead, on an I/O pool."""
 
     def __len__(self) -> int:
         return int(self.group_rows.sum())
 
     @abstractmethod
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch: ...
+
+    def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """A group of a run, and then those that follow it."""
+        return (self.read_group(each, columns) for each in range(group, len(self.group_rows)))
+
+    def completed(self, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
+        """Rows that were taken from their groups, with whatever is read row by row."""
+        return batch
 
     def note_taken(self, groups: int) -> None:
         """Told from how many groups each morsel took rows."""

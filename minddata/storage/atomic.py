@@ -1,32 +1,114 @@
-"""Files that appear whole or not at all."""
+"""Changes to a disk or store. A file appears whole or not at all."""
 
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+from minddata.storage.locations import Location
+
+# These have no real folders, and show an object only once its upload is complete.
+_OBJECT_STORES = ("s3", "gcs")
+_MOST_THAT_S3_COPIES = 5 * 10**9
+_UPLOAD_CHUNK = 80 << 20  # pyarrow sends it as parts of 10 MiB, side by side
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden temporary path. On success it is synced and takes the place of `path`."""
-    temporary = path.with_name(f".{path.name[:48]}.{secrets.token_hex(4)}.tmp")
+def replacing(target: Location) -> Iterator[Path]:
+    """A temporary local path. On success it is synced or uploaded, and takes `target`'s place."""
+    hidden = target.parent / f".{target.name[:48]}.{secrets.token_hex(4)}.tmp"
+    if target.is_remote:
+        # Spooled, because pyarrow completes an upload that is dropped halfway, and cannot retry.
+        with tempfile.TemporaryDirectory(prefix="minddata-") as folder:
+            yield (temporary := Path(folder, "upload"))
+            _upload(Location.of(temporary), target, hidden)
+        return
+    temporary = Path(hidden.path)
     try:
         yield temporary
-        _sync(temporary, os.O_RDWR)
-        temporary.replace(path)
-        sync_folder(path.parent)
+        _sync(hidden, os.O_RDWR)
+        move(hidden, target)
+        sync_folder(target.parent)
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # Windows cannot open a folder
+def _upload(file: Location, target: Location, hidden: Location) -> None:
+    if _is_object_store(target):
+        _copy(file, target)
+        return
+    try:
+        _copy(file, hidden)
+        move(hidden, target)
+    finally:
+        remove(hidden)
+
+
+def _copy(file: Location, target: Location) -> None:
+    """Not `pyarrow.fs.copy_files`, which reports success when the end of an upload fails."""
+
+    def send(filesystem: Any, key: str) -> None:
+        with file.open() as source, filesystem.open_output_stream(key, compression=None) as sink:
+            while chunk := source.read(_UPLOAD_CHUNK):
+                sink.write(chunk)
+                sink.flush()  # or the whole file would queue up in memory
+
+    # On a thread, where Ctrl-C cannot stop it halfway and so publish half a file.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(target.request, send).result()
+
+
+def _is_object_store(place: Location) -> bool:
+    return place.store is not None and place.store.filesystem.type_name in _OBJECT_STORES
+
+
+def move(file: Location, target: Location) -> None:
+    store = target.store
+    if store is None:
+        os.replace(file.path, target.path)
+    elif _is_object_store(file) and file.size > _MOST_THAT_S3_COPIES:
+        _copy(file, target)
+        remove(file)
+    else:
+        file.request(lambda fs, key: fs.move(key, store.key(target.path)))
+
+
+def remove(file: Location) -> None:
+    with suppress(FileNotFoundError):
+        if file.is_remote:
+            file.request(lambda fs, key: fs.delete_file(key))
+        else:
+            os.unlink(file.path)
+
+
+def make_folder(folder: Location) -> None:
+    if not folder.is_remote:
+        os.makedirs(folder.path, exist_ok=True)
+    elif not _is_object_store(folder):
+        folder.request(lambda fs, key: fs.create_dir(key))
+
+
+def remove_folder(folder: Location) -> None:
+    if folder.found() is None:
+        return
+    if folder.is_remote:
+        folder.request(lambda fs, key: fs.delete_dir(key))
+    else:
+        shutil.rmtree(folder.path)
+
+
+def sync_folder(folder: Location) -> None:
+    if os.name == "posix" and not folder.is_remote:  # Windows cannot open a folder
         _sync(folder, os.O_RDONLY)
 
 
-def _sync(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
+def _sync(place: Location, mode: int) -> None:
+    descriptor = os.open(place.path, mode)
     try:
         os.fsync(descriptor)
     finally:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 import pyarrow as pa
 
-from minddata.core.errors import ReadError
 from minddata.core.schema import RowSchema
 from minddata.core.typing import Array
+from minddata.storage.locations import Location
 
 
 class StoredFile(ABC):
@@ -26,10 +27,15 @@ class StoredFile(ABC):
     group_rows: Array
     group_bytes: Array
     """The memory that each group takes while it is held."""
+    follows: Array
+    """As `GroupSource.follows`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.stamp = self._stamp_now()
+    def __init__(self, path: Path | Location) -> None:
+        self.location = Location.of(path).as_file()
+
+    @property
+    def narrowest_column(self) -> str:
+        return min(self.schema, key=lambda name: self.schema[name].fixed_bytes or math.inf)
 
     @classmethod
     @abstractmethod
@@ -44,14 +50,13 @@ class StoredFile(ABC):
     @abstractmethod
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch: ...
 
+    @abstractmethod
+    def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """A group, and those that follow it."""
+
+    def stored_number(self, group: int) -> int:
+        """The number that other tools give a group, for messages."""
+        return group
+
     def release(self) -> None:  # noqa: B027
         """Hand mapped pages back to the page cache. Arrays over them stay valid."""
-
-    def check_unchanged(self) -> None:
-        """Offsets that were read from one file must not be used on its replacement."""
-        if self._stamp_now() != self.stamp:
-            raise ReadError("the file has changed since the dataset was created")
-
-    def _stamp_now(self) -> tuple[int, int]:
-        status = self.path.stat()
-        return status.st_size, status.st_mtime_ns

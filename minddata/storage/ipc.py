@@ -1,23 +1,30 @@
-"""Arrow IPC files, memory-mapped: a row is read from the disk only when it is used."""
+"""Arrow IPC files. On a disk they are memory-mapped: a row is read only when it is used."""
 
 from __future__ import annotations
 
 import ctypes
 import mmap
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from minddata.core.errors import ReadError
 from minddata.core.schema import RowSchema
 from minddata.storage.format import StoredFile
+from minddata.storage.ipc_batches import WritableBatches
+from minddata.storage.locations import Location
 from minddata.storage.metadata import arrow_schema, label_of, row_schema
+from minddata.storage.remote import IO_THREADS, in_parallel
 
 _FILE_MAGIC = b"ARROW1"
+_RELEASE_EVERY = 32
 
 
 class IpcFile(StoredFile):
@@ -26,54 +33,103 @@ class IpcFile(StoredFile):
     format_name = "Arrow IPC"
     suffixes = (".arrow", ".ipc", ".feather", ".arrows")
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | Location) -> None:
         super().__init__(path)
-        self._is_stream = self._mapping[: len(_FILE_MAGIC)].to_pybytes() != _FILE_MAGIC
-        reader = (pa.ipc.open_stream if self._is_stream else pa.ipc.open_file)(self._mapping)
-        self.schema = row_schema(reader.schema)
-        self.label = label_of(reader.schema)
-        count = len(self._stream) if self._is_stream else reader.num_record_batches
-        sizes = []
-        for group in range(count):
-            batch = self._stream[group] if self._is_stream else reader.get_batch(group)
-            sizes.append((len(batch), self._unmapped_bytes(batch)))
-            if group % 32 == 31 or group == count - 1:
-                self.release()
-        self.group_rows, self.group_bytes = np.array(sizes, np.int64).reshape(-1, 2).T
+        self._is_stream = self.location.read(0, len(_FILE_MAGIC)) != _FILE_MAGIC
+        rows, row_bytes = [], 0.0
+        with self._reader() as reader:
+            self.schema, self.label = row_schema(reader.schema), label_of(reader.schema)
+            for batch in self._batches(reader):
+                if len(batch) and (held := self._unmapped_bytes(batch)):
+                    row_bytes = held / len(batch)
+                    break
+                rows.append(len(batch))
+        if row_bytes:  # the rest is judged by that batch, to spare decompressing it all
+            rows = self._count_rows()
+            row_bytes = max(row_bytes, self.location.size / sum(rows))
+        self.release()
+        self.group_rows = np.array(rows, np.int64)
+        self.group_bytes = np.ceil(self.group_rows * row_bytes).astype(np.int64)
+        self._is_mapped = not row_bytes and not self.location.is_remote
+        self.follows = (np.arange(len(rows)) > 0) & (self._is_stream and not self._is_mapped)
 
     @cached_property
     def _mapping(self) -> pa.Buffer:
-        self.check_unchanged()
-        with pa.memory_map(str(self.path)) as file:
+        self.location.check_unchanged()
+        with pa.memory_map(self.location.path) as file:
             return file.read_buffer()
 
     @cached_property
     def _stream(self) -> list[pa.RecordBatch]:
-        """A stream has no index, so its batches are kept. They are views of the mapping."""
+        """A stream has no index, so its batches are kept where they are views of the mapping."""
         return list(pa.ipc.open_stream(self._mapping))
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in self.__dict__.items() if k not in ("_mapping", "_stream")}
 
+    @contextmanager
+    def _reader(self, columns: Sequence[str] = ()) -> Iterator[Any]:
+        """Naming the columns spares decompression, but would copy an uncompressed batch."""
+        wanted = [at for at, name in enumerate(self.schema) if name in columns] if columns else []
+        is_all = not wanted or len(wanted) == len(self.schema)
+        options = pa.ipc.IpcReadOptions(included_fields=[] if is_all else wanted, use_threads=False)
+        with ExitStack() as stack:
+            source = (
+                stack.enter_context(self.location.open(read_ahead=self._is_stream))
+                if self.location.is_remote
+                else self._mapping
+            )
+            open_reader = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
+            yield open_reader(source, options=options)
+
+    def _batches(self, reader: Any) -> Iterator[pa.RecordBatch]:
+        is_stream = self._is_stream
+        batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+        for count, batch in enumerate(batches, 1):
+            yield batch
+            if count % _RELEASE_EVERY == 0:
+                self.release()
+
+    def _count_rows(self) -> list[int]:
+        narrowest = [self.narrowest_column]
+        with self._reader(narrowest) as reader:
+            if self._is_stream or not self.location.is_remote:
+                return [len(batch) for batch in self._batches(reader)]
+            shares = np.array_split(np.arange(reader.num_record_batches), IO_THREADS)
+
+        def count(groups: Any) -> list[int]:
+            with self._reader(narrowest) as own:
+                return [len(own.get_batch(group)) for group in groups.tolist()]
+
+        return [rows for share in in_parallel(count, list(filter(len, shares))) for rows in share]
+
     def _unmapped_bytes(self, batch: pa.RecordBatch) -> int:
-        """0 unless the file is compressed."""
+        """0 unless the file is compressed or remote."""
+        buffers = [buffer for array in batch.columns for buffer in array.buffers() if buffer]
+        if self.location.is_remote:
+            return sum(buffer.size for buffer in buffers)
         mapped = range(self._mapping.address, self._mapping.address + self._mapping.size)
-        buffers = (buffer for array in batch.columns for buffer in array.buffers() if buffer)
         return sum(buffer.size for buffer in buffers if buffer.address not in mapped)
 
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
-        self.check_unchanged()
+        if self._is_stream and not self._is_mapped:
+            return next(self.read_from(group, columns))
+        if not self.location.is_remote:  # a remote file is checked with each request
+            self.location.check_unchanged()
+        if not self._is_mapped:
+            with self._reader(columns) as reader:
+                return _checked(reader.get_batch(group), columns)
         if self._is_stream:
-            batch = self._stream[group]
-        elif not self.group_bytes[group]:
-            batch = pa.ipc.open_file(self._mapping).get_batch(group)
-        else:  # naming the fields spares decompression, but would copy an uncompressed batch
-            wanted = [position for position, name in enumerate(self.schema) if name in columns]
-            options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
-            batch = pa.ipc.open_file(self._mapping, options=options).get_batch(group)
-        batch = batch.select(list(columns))
-        batch.validate(full=True)  # a damaged offset would otherwise be read out of bounds
-        return batch
+            return _checked(self._stream[group], columns)
+        return _checked(pa.ipc.open_file(self._mapping).get_batch(group), columns)
+
+    def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        self.location.check_unchanged()
+        with self._reader(columns) as reader:
+            for batch in islice(self._batches(reader), group, None):
+                yield _checked(batch, columns)
+                self.location.check_unchanged()
+        raise ReadError("the stream ends early")
 
     def release(self) -> None:
         if sys.platform == "linux" and "_mapping" in self.__dict__:
@@ -91,12 +147,20 @@ class IpcFile(StoredFile):
         groups: Iterable[pa.RecordBatch],
         label: str | None = None,
     ) -> None:
+        stored = arrow_schema(schema, label)
+        options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
         with (
             pa.OSFile(str(path), "wb") as sink,
-            pa.ipc.new_file(sink, arrow_schema(schema, label)) as file,
+            pa.ipc.new_file(sink, stored, options=options) as file,
         ):
-            for group in groups:
+            for group in map(WritableBatches(stored), groups):
                 file.write_batch(group)
+
+
+def _checked(batch: pa.RecordBatch, columns: Sequence[str]) -> pa.RecordBatch:
+    batch = batch.select(list(columns))
+    batch.validate(full=True)  # a damaged offset would otherwise be read out of bounds
+    return batch
 
 
 if sys.platform == "linux":

@@ -13,6 +13,7 @@ from minddata.core.dtype import DataType
 from minddata.core.errors import ReadError
 from minddata.core.layout import Layout
 from minddata.core.schema import Field, RowSchema
+from minddata.storage import hugging_face
 
 FORMAT_VERSION = 1
 _KEY, _LABEL = b"minddata", b"minddata.cache"
@@ -31,10 +32,8 @@ def arrow_schema(schema: RowSchema, label: str | None = None) -> pa.Schema:
     metadata = {_KEY: json.dumps({"version": FORMAT_VERSION, "columns": columns})}
     if label is not None:
         metadata[_LABEL] = label
-    images = [name for name, field in schema.items() if isinstance(field.role, roles.EncodedImage)]
-    if images:
-        features = {name: {"_type": "Image"} for name in images}
-        metadata[b"huggingface"] = json.dumps({"info": {"features": features}})
+    if features := hugging_face.describe(schema):
+        metadata[hugging_face.KEY] = features
     return pa.schema([(name, arrow_type(field)) for name, field in schema.items()], metadata)
 
 
@@ -54,18 +53,16 @@ def declared_fields(stored: pa.Schema) -> dict[str, Field]:
 
 def row_schema(stored: pa.Schema) -> RowSchema:
     """Other tools keep metadata when they change a column, so it counts only if the type fits."""
-    declared = declared_fields(stored)
+    declared, features = declared_fields(stored), hugging_face.features_of(stored)
 
     def field_of(column: pa.Field) -> Field:
         ours = declared.get(column.name)
         if ours is not None and ours.shape is not None and arrow_type(ours) == column.type:
             return ours
         theirs = foreign_field(column.type)
-        return (
-            replace(theirs, role=ours.role)
-            if ours and theirs == replace(ours, role=None)
-            else theirs
-        )
+        if ours is not None and replace(theirs, role=None) == replace(ours, role=None):
+            return replace(theirs, role=ours.role)
+        return hugging_face.with_role(theirs, features.get(column.name))
 
     return RowSchema((column.name, field_of(column)) for column in stored)
 

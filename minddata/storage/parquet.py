@@ -14,21 +14,29 @@ from minddata.core import buffers
 from minddata.core.arrow import ENCODED_IMAGE, arrow_type, ragged_type
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
+from minddata.core.typing import Array
 from minddata.storage.format import StoredFile
+from minddata.storage.locations import Location
 from minddata.storage.metadata import arrow_schema, declared_fields, row_schema
+from minddata.storage.remote import BLOCK_BYTES, open_ranges
 
+HUGE_GROUP_BYTES = 64 << 20
+PIECE_BYTES = 8 << 20
+_SAMPLE_ROWS = 8
 _latest = threading.local()
 
 
 class ParquetFile(StoredFile):
+    """Its groups are the row groups, with each huge one cut into a run of pieces."""
+
     format_name = "Parquet"
     suffixes = (".parquet", ".parq", ".pq")
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | Location) -> None:
         import pyarrow.parquet as pq
 
         super().__init__(path)
-        with pq.ParquetFile(path) as file:
+        with self._open() as source, pq.ParquetFile(source) as file:
             self._metadata, stored = file.metadata, file.schema_arrow
         self._packed = {
             name: field
@@ -39,33 +47,112 @@ class ParquetFile(StoredFile):
             stored = stored.set(stored.get_field_index(name), pa.field(name, arrow_type(field)))
         self.schema = row_schema(stored)
         groups = [self._metadata.row_group(i) for i in range(self._metadata.num_row_groups)]
-        self.group_rows = np.array([group.num_rows for group in groups], np.int64)
+        rows = np.array([group.num_rows for group in groups], np.int64)
         # The footer counts dictionary-encoded bytes, which can be far fewer than those in memory.
         least = sum(field.fixed_bytes for field in self.schema.values())
         encoded = np.array([group.total_byte_size for group in groups], np.int64)
-        self.group_bytes = np.maximum(encoded, self.group_rows * max(least, 1))
+        if len(groups):
+            least += self._repeated_bytes(int(rows.argmax()))
+        self._cut(rows, np.maximum(encoded, rows * max(least, 1)))
 
-    def _reader(self) -> Any:
-        """One reader may not serve two threads, so each keeps one open, for its latest file."""
+    def _repeated_bytes(self, number: int) -> int:
+        """The size of a row's strings, where a small dictionary might unfold into gigabytes."""
+        group = self._metadata.row_group(number)
+        suspects = [
+            chunk.path_in_schema
+            for chunk in map(group.column, range(group.num_columns))
+            if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
+            if (size := chunk.total_uncompressed_size) < PIECE_BYTES
+            if size * chunk.num_values >= 2**31
+        ]
+        if not suspects:
+            return 0
+        with self._open() as source:
+            batches = self._reader(source, BLOCK_BYTES).iter_batches(
+                _SAMPLE_ROWS, [number], suspects, use_threads=False
+            )
+            sample = next(batches)
+        return int(sample.nbytes) // len(sample)
+
+    def _cut(self, rows: Array, sizes: Array) -> None:
+        steps = np.where(sizes > HUGE_GROUP_BYTES, rows * (PIECE_BYTES / sizes.clip(1)), rows)
+        steps = steps.astype(np.int64).clip(1)
+        counts = (-(-rows // steps)).clip(1)
+        self._owners = owners = np.repeat(np.arange(len(rows)), counts)
+        self._pieces = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+        self.follows = self._pieces > 0
+        self.group_rows = np.minimum(steps[owners], rows[owners] - self._pieces * steps[owners])
+        share = self.group_rows / rows[owners].clip(1)
+        self.group_bytes = np.ceil(sizes[owners] * share).astype(np.int64)
+
+    def stored_number(self, group: int) -> int:
+        return int(self._owners[group])
+
+    def _open(self) -> Any:
+        if self.location.is_remote:
+            return self.location.open(read_ahead=False)
+        self.location.check_unchanged()
+        return pa.OSFile(self.location.path)
+
+    def _reader(self, source: Any, buffer_size: int = 0) -> Any:
+        """With a `buffer_size`, it reads a column page by page."""
         import pyarrow.parquet as pq
 
-        if getattr(_latest, "file", None) is not self:
-            self.check_unchanged()
-            _latest.reader = pq.ParquetFile(
-                pa.OSFile(str(self.path)),
-                metadata=self._metadata,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            )
-            _latest.file = self
-        return _latest.reader
+        return pq.ParquetFile(
+            source,
+            metadata=self._metadata,
+            buffer_size=buffer_size,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
+
+    def _ranges(self, number: int, columns: Sequence[str]) -> Iterator[tuple[int, int]]:
+        group, prefixes = self._metadata.row_group(number), tuple(f"{name}." for name in columns)
+        for chunk in map(group.column, range(group.num_columns)):
+            if f"{chunk.path_in_schema}.".startswith(prefixes):
+                offsets = filter(None, [chunk.dictionary_page_offset, chunk.data_page_offset])
+                yield (start := min(offsets, default=0)), start + chunk.total_compressed_size
 
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
-        table = self._reader().read_row_group(group, columns, use_threads=False)
+        number = self.stored_number(group)
+        if self.follows[group : group + 2].any():
+            return next(self.read_from(group, columns))
+        if self.location.is_remote:
+            ranges = self._ranges(number, columns)
+            reader = self._reader(open_ranges(self.location.read, self.location.size, ranges))
+        else:  # one reader may not serve two threads, so each keeps one open, for its latest file
+            if getattr(_latest, "file", None) is not self:
+                _latest.reader, _latest.file = self._reader(self._open()), self
+            reader = _latest.reader
+        return self._batch(
+            reader.read_row_group(number, columns, use_threads=False), columns, group
+        )
+
+    def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        number, first = self.stored_number(group), group - int(self._pieces[group])
+        buffer_size = BLOCK_BYTES if self.location.is_remote else 1 << 16
+        with self._open() as source:
+            batches = self._reader(source, buffer_size).iter_batches(
+                self.group_rows[first], [number], columns, use_threads=False
+            )
+            for piece in range(first, int(np.searchsorted(self._owners, number, "right"))):
+                parts, missing = [], self.group_rows[piece]
+                while missing > 0 and (part := next(batches, None)) is not None:
+                    parts.append(part)  # a batch also ends where a dictionary does
+                    missing -= len(part)
+                if not parts:
+                    raise ReadError(f"row group {number} has fewer rows than the footer says")
+                if piece >= group:
+                    yield self._batch(pa.Table.from_batches(parts), columns, piece)
+
+    def _batch(self, table: pa.Table, columns: Sequence[str], group: int) -> pa.RecordBatch:
+        if len(table) != self.group_rows[group]:
+            number = self.stored_number(group)
+            raise ReadError(f"row group {number} does not have the rows that the footer says")
         arrays = []
         for name in columns:
             chunks = table.column(name)
-            array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+            array = chunks.chunk(0) if chunks.num_chunks == 1 else pa.concat_arrays(chunks.chunks)
             arrays.append(_unpack(array, self._packed[name]) if name in self._packed else array)
         return pa.record_batch(arrays, list(columns))
 
@@ -125,6 +212,8 @@ def _pack(array: pa.Array, field: Field) -> pa.Array:
 def _unpack(array: pa.Array, field: Field) -> pa.Array:
     target, element = arrow_type(field), field.dtype.as_numpy()
     is_ragged = pa.types.is_struct(target)
+    if array.null_count or (is_ragged and array.field("data").null_count):
+        raise ReadError(f"a value is null, which {field} cannot hold")
     data, bounds = buffers.binary_parts(array.field("data") if is_ragged else array)
     values, bounds = buffers.from_numpy(data.view(element)), bounds // element.itemsize
     if is_ragged:

@@ -7,7 +7,8 @@ import os
 import random
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -18,10 +19,12 @@ import pyarrow as pa
 from minddata.core.pool import Pool, Task
 
 T = TypeVar("T")
+U = TypeVar("U")
 IO_THREADS = 8
 RETRY_SECONDS = (0.25, 1.0, 4.0)
 BLOCK_BYTES = 4 << 20
 _BLOCKS_AHEAD = 4
+_BRIDGED_BYTES = 64 << 10
 _JITTER = random.SystemRandom()  # the global generator is the user's
 
 # A secret key often holds a slash that nobody escaped. Only HDFS has a port to confuse it with.
@@ -104,13 +107,44 @@ def _connect(store: Store, pid: int) -> tuple[Any, str]:
     raise failure
 
 
+def in_parallel(work: Callable[[T], U], items: Sequence[T], is_remote: bool = True) -> list[U]:
+    """`work` on each item; on I/O threads if it waits for the network."""
+    if not is_remote or len(items) < 2:
+        return list(map(work, items))
+    with closing(Pool(IO_THREADS)) as pool:
+        return list(map(pool.wait, [pool.submit("fetch", partial(work, item)) for item in items]))
+
+
+def open_ranges(
+    fetch: Callable[[int, int], bytes], size: int, ranges: Iterable[tuple[int, int]]
+) -> RangeReader:
+    """A file whose (start, stop) `ranges` are fetched at once, neighbours in one request."""
+    spans: list[list[int]] = []
+    for start, stop in sorted(ranges):
+        if spans and start - spans[-1][1] <= _BRIDGED_BYTES:
+            spans[-1][1] = max(spans[-1][1], stop)
+        else:
+            spans.append([start, stop])
+    fetched = {start: memoryview(fetch(start, stop - start)) for start, stop in spans}
+
+    def serve(offset: int, count: int) -> bytes | memoryview:
+        for start, data in fetched.items():
+            if start <= offset and offset + count <= start + len(data):
+                return data[offset - start :][:count]
+        return fetch(offset, count)
+
+    return RangeReader(serve, size, reads_ahead=False)
+
+
 class RangeReader(io.RawIOBase):
     """A file over `fetch(offset, size)`. With `reads_ahead`, later blocks are fetched early."""
 
-    def __init__(self, fetch: Callable[[int, int], bytes], size: int, reads_ahead: bool) -> None:
+    def __init__(
+        self, fetch: Callable[[int, int], bytes | memoryview], size: int, reads_ahead: bool
+    ) -> None:
         self._fetch, self._size, self._position = fetch, size, 0
         self._pool = Pool(_BLOCKS_AHEAD) if reads_ahead else None
-        self._blocks: dict[int, Task[bytes]] = {}
+        self._blocks: dict[int, Task[bytes | memoryview]] = {}
 
     def readable(self) -> bool:
         return True
