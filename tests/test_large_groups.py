@@ -85,12 +85,14 @@ def test_a_cut_stream_names_its_file(tmp_path):
         ds.ArrowDataset(path)
 
 
-def test_a_column_past_2_gb_reads_and_exports(tmp_path):
+@pytest.mark.parametrize("in_one_batch", [False, True])
+def test_a_column_past_2_gb_reads_and_exports(tmp_path, in_one_batch):
     """One row group, in which a dictionary keeps 2,100 pictures of 1 MiB small."""
     data = pa.DictionaryArray.from_arrays(np.zeros(2100, np.int32), [bytes(1 << 20)])
     table = pa.table({"clip": pa.StructArray.from_arrays([data], ["data"])})
     pq.write_table(table, tmp_path / "in.parquet", store_schema=False, write_statistics=False)
-    ds.ParquetDataset(tmp_path / "in.parquet", shuffle=False).to_parquet(tmp_path / "out.parquet")
+    source = ds.ParquetDataset(tmp_path / "in.parquet", shuffle=False)
+    (source.batch(2100) if in_one_batch else source).to_parquet(tmp_path / "out.parquet")
     stored = pq.read_metadata(tmp_path / "out.parquet")
     assert stored.num_rows == 2100
     assert sum(stored.row_group(n).total_byte_size for n in range(stored.num_row_groups)) > 2**31

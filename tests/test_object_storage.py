@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import minddata as ds
+from minddata.core.pool import THREAD_NAME
 from minddata.export import groups
-from minddata.storage import atomic, remote
+from minddata.storage import atomic, parquet, remote
 from minddata.storage.locations import Location, expand
 from minddata.storage.parquet import ParquetFile
 from tests import s3
@@ -84,6 +85,26 @@ def test_groups_are_fetched_once_ahead_and_not_by_the_workers(bucket, monkeypatc
     bucket.requests.clear()
     assert values(data) == list(range(80))
     assert [method for method, *_ in bucket.requests].count("GET") == 8
+
+
+def test_a_huge_row_group_is_read_in_pieces(bucket, monkeypatch):
+    monkeypatch.setattr(parquet, "HUGE_GROUP_BYTES", 1000)
+    monkeypatch.setattr(parquet, "PIECE_BYTES", 500)
+    put_table(bucket, "x.parquet", {"x": range(3000)}, row_group_size=1000)
+    assert sorted(values(ds.ParquetDataset(bucket.uri("x.parquet")))) == list(range(3000))
+
+
+def test_closing_an_iterator_ends_its_io_threads(bucket):
+    put_table(bucket, "x.parquet", {"x": range(3000)}, row_group_size=10)
+    before = set(threading.enumerate())
+    iterator = ds.ParquetDataset(bucket.uri("x.parquet")).create_tuple_iterator()
+    next(iterator)
+    ours = [each for each in set(threading.enumerate()) - before if each.name == THREAD_NAME]
+    iterator.close()
+    for thread in ours:
+        thread.join(20)
+    assert len(ours) > remote.IO_THREADS
+    assert not any(thread.is_alive() for thread in ours)
 
 
 def test_retries_are_bounded_and_spare_lasting_errors(bucket):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -90,8 +91,7 @@ class HeldGroups:
         self.starts = self._ends - source.group_rows
         self._last_use = np.full(len(self._ends), -1)
         first_use = np.full(len(self._ends), len(order))
-        for start in range(0, len(order), _COUNTING_CHUNK):
-            positions = np.arange(start, min(start + _COUNTING_CHUNK, len(order)))
+        for positions in self._telling_positions(order):
             groups = self.group_of(order.at(positions)[0])
             np.maximum.at(self._last_use, groups, positions)
             if source.is_remote:
@@ -105,6 +105,28 @@ class HeldGroups:
         self._held: dict[int, Task[object]] = {}
         self._expiries: list[tuple[int, int]] = []
         self._floor = 0
+
+    def _telling_positions(self, order: Order) -> Iterator[Array]:
+        """Positions that include the first and last use of each group."""
+        rows, places = order.rows, order.places
+        if isinstance(rows, range) and isinstance(places, range) and rows.step == places.step == 1:
+            edges = np.concatenate([self.starts, self._ends - 1]) - rows.start
+            if len(places):  # the modulus is for padding, which wraps round
+                yield np.append((edges - places.start) % len(rows), 0).clip(max=len(places) - 1)
+            return
+        for start in range(0, len(order), _COUNTING_CHUNK):
+            yield np.arange(start, min(start + _COUNTING_CHUNK, len(order)))
+
+    def stretches(self, rows: Array) -> tuple[Array, Array]:
+        """Where each stretch of consecutive rows of one group starts in `rows`, and its group."""
+        is_next = rows[1:] - rows[:-1] == 1
+        if is_next.all():
+            first, last = self.group_of(rows[[0, -1]]).tolist()
+            starts = np.unique((self.starts[first : last + 1] - rows[0]).clip(0))
+            return starts, self.group_of(rows[starts])
+        groups = self.group_of(rows)
+        starts = np.flatnonzero(np.append(True, ~is_next | (groups[1:] != groups[:-1])))
+        return starts, groups[starts]
 
     def group_of(self, rows: Array) -> Array:
         return np.searchsorted(self._ends, rows, "right")
@@ -124,8 +146,12 @@ class HeldGroups:
         for number in numbers:
             self._ahead.pop(number, None)
         self._read_ahead()
+        start = time.perf_counter()
         for task in tasks:
             self._readers.wait(task)
+            task.seconds = 0.0  # a slow network is no reason for smaller morsels
+        with self._pool.changing():
+            self._pool.seconds_by_stage[self._stage] += time.perf_counter() - start
         return tasks
 
     def _read_ahead(self) -> None:

@@ -28,7 +28,7 @@ from minddata.plan.nodes import Read
 from minddata.plan.ordering import Fetch
 from minddata.plan.source import GroupSource, RowSource
 
-_MAX_RUNS_PER_GROUP = 4
+_MAX_STRETCHES_PER_GROUP = 4
 
 
 def read_view(node: Read, keys: PassKeys, context: Context, state: State = None) -> View:
@@ -136,21 +136,20 @@ class _GroupView(_SourceView):
 
     def submit(self, positions: Array) -> Task[Block]:
         rows, places = self._order.at(positions)
-        groups = self._groups.group_of(rows)
-        numbers = np.unique(groups).tolist()
-        pick = partial(self._pick, rows, places, groups, numbers)
+        stretches = self._groups.stretches(rows)
+        numbers = np.unique(stretches[1]).tolist()
+        pick = partial(self._pick, rows, places, stretches, numbers)
         return self._pool.submit(self._stage, pick, *self._groups.tasks(numbers))
 
     def _pick(
         self,
         rows: Array,
         places: Array,
-        groups: Array,
+        stretches: tuple[Array, Array],
         numbers: list[int],
         *contents: pa.RecordBatch | Exception,
     ) -> Block:
         by_number = dict(zip(numbers, contents, strict=True))
-        offsets = rows - self._groups.starts[groups]
 
         def batch_of(group: int) -> pa.RecordBatch:
             if isinstance(batch := by_number[group], Exception):
@@ -158,9 +157,11 @@ class _GroupView(_SourceView):
             return batch
 
         def read(index: slice) -> list[Column]:
-            batches = _gather(batch_of, groups[index], offsets[index], len(numbers))
+            taken = rows[index]
+            starts, groups = stretches if len(taken) == len(rows) else self._groups.stretches(taken)
+            batches = self._gather(batch_of, taken, starts, groups, len(numbers))
             self._source.note_taken(len(numbers))
-            bounds, taken = pairwise(accumulate(map(len, batches), initial=0)), rows[index]
+            bounds = pairwise(accumulate(map(len, batches), initial=0))
             batches = [
                 self._source.completed(batch, taken[a:b])
                 for batch, (a, b) in zip(batches, bounds, strict=True)
@@ -171,19 +172,25 @@ class _GroupView(_SourceView):
 
         return _block(self._node, read, rows, keys_at(self._key, places))
 
-
-def _gather(
-    batch_of: Callable[[int], pa.RecordBatch], groups: Array, offsets: Array, distinct: int
-) -> list[pa.RecordBatch]:
-    """The row at each offset in each group: as slices if there are few runs, else by group."""
-    breaks = np.flatnonzero((np.diff(groups) != 0) | (np.diff(offsets) != 1)) + 1
-    if len(breaks) >= _MAX_RUNS_PER_GROUP * distinct:
-        with suppress(pa.ArrowNotImplementedError):  # views have no `take`
-            return [_take(batch_of, groups, offsets)]
-    runs = pairwise([0, *breaks.tolist(), len(groups)])
-    slices = [batch_of(groups.item(a)).slice(offsets.item(a), b - a) for a, b in runs]
-    # Scattered rows are copied out: as slices, each would keep its whole group alive.
-    return slices if len(slices) <= len(groups) // 4 + 1 else [pa.concat_batches(slices)]
+    def _gather(
+        self,
+        batch_of: Callable[[int], pa.RecordBatch],
+        rows: Array,
+        starts: Array,
+        groups: Array,
+        distinct: int,
+    ) -> list[pa.RecordBatch]:
+        """As slices if there are few stretches, else group by group."""
+        first_rows, lengths = self._groups.starts, np.diff(starts, append=len(rows))
+        if len(starts) > _MAX_STRETCHES_PER_GROUP * distinct:
+            owners = np.repeat(groups, lengths)
+            with suppress(pa.ArrowNotImplementedError):  # views have no `take`
+                return [_take(batch_of, owners, rows - first_rows[owners])]
+        offsets = rows[starts] - first_rows[groups]
+        each = zip(groups.tolist(), offsets.tolist(), lengths.tolist(), strict=True)
+        slices = [batch_of(group).slice(offset, length) for group, offset, length in each]
+        # Scattered rows are copied out: as slices, each would keep its whole group alive.
+        return slices if len(slices) <= len(rows) // 4 + 1 else [pa.concat_batches(slices)]
 
 
 def _take(

@@ -17,7 +17,7 @@ def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Each group ends with the row that brings it to GROUP_BYTES."""
     pending: list[pa.RecordBatch] = []
     room = GROUP_BYTES
-    for batch in batches:
+    for batch in flattened(batches):
         ends = np.cumsum(row_bytes(batch))
         start, used = 0, 0
         while (stop := int(np.searchsorted(ends, used + room)) + 1) <= len(batch):
@@ -28,6 +28,11 @@ def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             room -= int(ends[-1]) - used
     if pending:
         yield _joined(pending)
+
+
+def flattened(items: Iterable[pa.RecordBatch | pa.Table]) -> Iterator[pa.RecordBatch]:
+    for item in items:
+        yield from item.to_batches() if isinstance(item, pa.Table) else [item]
 
 
 def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:

@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from minddata.core.keys import PassKeys
 from minddata.engine.run import Span, count_items
-from minddata.export.groups import row_bytes, row_groups
+from minddata.export.groups import flattened, row_bytes, row_groups
 from minddata.export.progress import with_progress
 from minddata.export.records import Records
 from minddata.plan.fingerprint import fingerprint
@@ -125,7 +125,7 @@ def _shares(items: _Items, length: int | None) -> tuple[int, int]:
     """A number of items and the parts that they fill, judged by the size of the first few."""
     sample = list(items.take(1 if items.are_batches else _SAMPLE_ROWS))
     items.put_back(sample)
-    size = sum(int(row_bytes(batch).sum()) for batch in sample)
+    size = sum(int(row_bytes(batch).sum()) for batch in flattened(sample))
     each = max(PART_BYTES * sum(map(items.items_in, sample)) // max(size, 1), 1)
     return (each, 1) if length is None else (length, max(-(-length // each), 1))
 

@@ -12,6 +12,6 @@ def with_progress(records: Records, items: int | None, name: str) -> Iterator[pa
 
     unit = " batches" if records.depth else " rows"
     with tqdm(total=items, desc=name, unit=unit, disable=None) as bar:
-        for batch in records:
+        for batch in records.items():
             yield batch
             bar.update(records.items_in(batch))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -21,6 +21,7 @@ from minddata.core.dtype import UNKNOWN
 from minddata.core.schema import Field, RowSchema
 from minddata.engine.run import Run, Span
 from minddata.engine.view import Report
+from minddata.export.groups import flattened
 from minddata.plan.nodes import Node
 from minddata.storage.metadata import arrow_schema
 
@@ -85,6 +86,10 @@ class Records:
         return Batched(to_arrow(batches.rows, field), batches.bounds)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return flattened(self.items())
+
+    def items(self) -> Iterator[pa.RecordBatch | pa.Table]:
+        """As iteration, but a batch that is too large for one record batch is one table."""
         try:
             if self._first is not None:
                 block, self._first = self._first, None
@@ -107,12 +112,21 @@ class Records:
         bounds = columns[0].bounds
         if any(not np.array_equal(each.bounds, bounds) for each in columns):
             raise ValueError("the columns of a batch differ in length, so it has no rows")
-        whole = pa.record_batch([each.rows.array for each in columns], schema=self.arrow_schema)
+        rows = [each.rows for each in columns]
+        try:
+            whole = pa.record_batch([each.array for each in rows], schema=self.arrow_schema)
+        except (pa.ArrowInvalid, pa.ArrowCapacityError):  # a column is past 2 GB
+            whole = self._table(rows)
         return (whole[start:stop] for start, stop in pairwise(bounds.tolist()))
 
     def _per_chunk(self, *columns: Any) -> list[pa.RecordBatch]:
-        arrays = [pa.chunked_array(each.chunks) for each in columns]
-        return list(pa.Table.from_arrays(arrays, schema=self.arrow_schema).to_batches())
+        if all(len(each.chunks) == 1 for each in columns):
+            return [pa.record_batch([each.array for each in columns], schema=self.arrow_schema)]
+        return list(self._table(columns).to_batches())
+
+    def _table(self, columns: Sequence[Any]) -> pa.Table:
+        arrays = [pa.chunked_array(each.chunks, each.chunks[0].type) for each in columns]
+        return pa.Table.from_arrays(arrays, schema=self.arrow_schema)
 
 
 def warn_of_bad_rows(report: Report) -> None:

@@ -24,7 +24,7 @@ from minddata.storage.metadata import arrow_schema, label_of, row_schema
 from minddata.storage.remote import IO_THREADS, in_parallel
 
 _FILE_MAGIC = b"ARROW1"
-_RELEASE_EVERY = 32
+_RELEASE_BYTES = 64 << 20
 
 
 class IpcFile(StoredFile):
@@ -36,7 +36,7 @@ class IpcFile(StoredFile):
     def __init__(self, path: Path | Location) -> None:
         super().__init__(path)
         self._is_stream = self.location.read(0, len(_FILE_MAGIC)) != _FILE_MAGIC
-        rows, row_bytes = [], 0.0
+        self._passed_bytes, rows, row_bytes = 0, [], 0.0
         with self._reader() as reader:
             self.schema, self.label = row_schema(reader.schema), label_of(reader.schema)
             for batch in self._batches(reader):
@@ -85,10 +85,15 @@ class IpcFile(StoredFile):
     def _batches(self, reader: Any) -> Iterator[pa.RecordBatch]:
         is_stream = self._is_stream
         batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
-        for count, batch in enumerate(batches, 1):
-            yield batch
-            if count % _RELEASE_EVERY == 0:
-                self.release()
+        return map(self._noted, batches)
+
+    def _noted(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Pages that were passed over are handed back. A lost update only delays that."""
+        self._passed_bytes += batch.get_total_buffer_size()
+        if self._passed_bytes > _RELEASE_BYTES:
+            self._passed_bytes = 0
+            self.release()
+        return batch
 
     def _count_rows(self) -> list[int]:
         narrowest = [self.narrowest_column]
@@ -118,7 +123,7 @@ class IpcFile(StoredFile):
             self.location.check_unchanged()
         if not self._is_mapped:
             with self._reader(columns) as reader:
-                return _checked(reader.get_batch(group), columns)
+                return _checked(self._noted(reader.get_batch(group)), columns)
         if self._is_stream:
             return _checked(self._stream[group], columns)
         return _checked(pa.ipc.open_file(self._mapping).get_batch(group), columns)

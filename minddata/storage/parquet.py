@@ -14,6 +14,7 @@ from minddata.core import buffers
 from minddata.core.arrow import ENCODED_IMAGE, arrow_type, ragged_type
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
+from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.storage.format import StoredFile
 from minddata.storage.locations import Location
@@ -130,10 +131,14 @@ class ParquetFile(StoredFile):
 
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         number, first = self.stored_number(group), group - int(self._pieces[group])
+        # Only one worker at a time can read a run, so Arrow's threads share out its columns.
+        in_parallel = (
+            len(columns) > 2 and settings.worker_count() > 1 and not self.location.is_remote
+        )
         buffer_size = BLOCK_BYTES if self.location.is_remote else 1 << 16
         with self._open() as source:
             batches = self._reader(source, buffer_size).iter_batches(
-                self.group_rows[first], [number], columns, use_threads=False
+                self.group_rows[first], [number], columns, use_threads=in_parallel
             )
             for piece in range(first, int(np.searchsorted(self._owners, number, "right"))):
                 parts, missing = [], self.group_rows[piece]
