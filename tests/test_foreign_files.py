@@ -81,7 +81,9 @@ def awkward_table(start):
         {
             "id": range(start, start + 40),
             "kind": kinds,
-            "kinds": pa.ListArray.from_arrays(range(41), kinds, mask=pa.array([True, False] * 20)),
+            "kinds": pa.ListArray.from_arrays(
+                np.int32(np.arange(41) // 2 * 2), kinds, mask=pa.array([True, False] * 20)
+            ),
             "view": pa.array(words, pa.string_view()),
             "when": pa.array([start, None] * 20, pa.timestamp("ns", "Europe/Oslo")),
             "price": pa.array([1, None] * 20, pa.decimal128(9, 2)),

@@ -41,9 +41,7 @@ class ArrowColumn(Lazy):
     def nbytes(self) -> int:
         """Estimated from the longest chunk, since Arrow is slow to measure a slice."""
         longest = max(self.chunks, key=len)
-        if isinstance(longest, pa.NumericArray):
-            return int(longest.type.byte_width) * len(self)
-        return int(longest.nbytes) * len(self) // max(len(longest), 1)
+        return buffers.size_of(longest) * len(self) // max(len(longest), 1)
 
     def load(self) -> Plain:
         if len(self.chunks) == 1:

@@ -69,6 +69,19 @@ def binary_parts(array: pa.Array) -> tuple[Array, Array]:
     return values, (bounds - bounds[0]).astype(np.int64)
 
 
+def size_of(array: pa.Array) -> int:
+    """The bytes of an array's own rows, as nearly as can be told."""
+    if isinstance(array, pa.NumericArray):
+        return int(array.type.byte_width) * len(array)
+    if array.type in VIEWS:  # each view is four int32, of which the first is the length
+        views = np.frombuffer(array.buffers()[1] or b"", np.int32)[4 * array.offset :: 4]
+        return int(views[: len(array)].sum(dtype=np.int64)) + 16 * len(array)
+    try:
+        return int(array.nbytes)
+    except pa.ArrowTypeError:  # older versions cannot measure nested views
+        return int(array.get_total_buffer_size())
+
+
 def list_items(array: pa.Array) -> pa.Array:
     """The values within `list_bounds`. Unlike `flatten`, it keeps those under a null list."""
     if pa.types.is_fixed_size_list(array.type):
