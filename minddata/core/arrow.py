@@ -178,6 +178,8 @@ def _member_names(stored: pa.DataType) -> set[str]:
 
 
 def is_encoded_image(stored: pa.DataType) -> bool:
+    if stored == ENCODED_IMAGE:
+        return True
     if _member_names(stored) != {"bytes", "path"}:
         return False
     data = stored.field("bytes").type

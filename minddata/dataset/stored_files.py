@@ -43,10 +43,9 @@ class StoredFiles(GroupSource):
         fields += [(name, foreign_field(values.type)) for name, values in self._keys.items()]
         known = RowSchema((name, Field()) for name in [*names, *self._keys])
         self.schema = RowSchema(fields).select(known.select(columns or known))
+        self._types = {name: arrow_type(field) for name, field in self.schema.items()}
         self._images = {
-            name
-            for name, field in self.schema.items()
-            if nested.holds(arrow_type(field), is_encoded_image)
+            n for n, kind in self._types.items() if nested.holds(kind, is_encoded_image)
         }
         self._group_ends = np.cumsum([len(file.group_rows) for file in files])
         self._row_ends = np.cumsum([file.group_rows.sum() for file in files])
@@ -124,14 +123,16 @@ class StoredFiles(GroupSource):
     ) -> pa.RecordBatch:
         """With partition keys, and with types where the file has only nulls."""
 
+        if batch.schema.types == [self._types[name] for name in columns] and not self._keys:
+            return batch
+
         def array_of(name: str) -> pa.Array:
             if name in self._keys:
                 return pa.repeat(self._keys[name][file], len(batch))
-            array, field = batch.column(name), self.schema[name]
+            array, kind = batch.column(name), self._types[name]
             if pa.types.is_null(array.type):
-                return pa.nulls(len(array), arrow_type(field))
-            is_declared = field.foreign_type is None or array.type == field.foreign_type
-            return array if is_declared else array.cast(field.foreign_type)
+                return pa.nulls(len(array), kind)
+            return array if array.type == kind else array.cast(kind)
 
         return pa.record_batch(list(map(array_of, columns)), list(columns))
 

@@ -122,8 +122,8 @@ class HeldGroups:
         is_next = rows[1:] - rows[:-1] == 1
         if is_next.all():
             first, last = self.group_of(rows[[0, -1]]).tolist()
-            starts = np.unique((self.starts[first : last + 1] - rows[0]).clip(0))
-            return starts, self.group_of(rows[starts])
+            groups = np.flatnonzero(self._source.group_rows[first : last + 1]) + first
+            return np.maximum(self.starts[groups] - rows[0], 0), groups
         groups = self.group_of(rows)
         starts = np.flatnonzero(np.append(True, ~is_next | (groups[1:] != groups[:-1])))
         return starts, groups[starts]
@@ -169,7 +169,7 @@ class HeldGroups:
 
     def _task(self, number: int) -> Task[object]:
         if number not in self._held:
-            run = int(np.searchsorted(self._run_starts, number, "right"))
+            run = int(self._run_starts.searchsorted(number, "right"))
             first, stop = self._run_starts[run - 1 : run + 1].tolist()
             if stop - first == 1:
                 self._hold(number, partial(self._source.read_group, number, self._columns))

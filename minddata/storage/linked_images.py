@@ -14,9 +14,8 @@ from minddata.storage.remote import in_parallel, is_uri
 
 
 def may_lack_bytes(array: pa.Array) -> bool:
-    if is_encoded_image(array.type):
-        return bool(array.field("bytes").null_count)
-    return nested.holds(array.type, is_encoded_image)
+    """For images, or for lists and structs that hold some."""
+    return not is_encoded_image(array.type) or bool(array.field("bytes").null_count)
 
 
 def with_bytes(array: pa.Array, file: Location) -> pa.Array:
