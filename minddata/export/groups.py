@@ -17,7 +17,7 @@ def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Each group ends with the row that brings it to GROUP_BYTES."""
     pending: list[pa.RecordBatch] = []
     room = GROUP_BYTES
-    for batch in batches:
+    for batch in flattened(batches):
         ends = np.cumsum(row_bytes(batch))
         start, used = 0, 0
         while (stop := int(np.searchsorted(ends, used + room)) + 1) <= len(batch):
@@ -28,6 +28,11 @@ def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             room -= int(ends[-1]) - used
     if pending:
         yield _joined(pending)
+
+
+def flattened(items: Iterable[pa.RecordBatch | pa.Table]) -> Iterator[pa.RecordBatch]:
+    for item in items:
+        yield from item.to_batches() if isinstance(item, pa.Table) else [item]
 
 
 def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
@@ -48,16 +53,13 @@ def _value_bytes(array: pa.Array) -> Any:
         return _value_bytes(array.storage)
     if isinstance(array, pa.StructArray):
         return sum(_value_bytes(array.field(i)) for i in range(kind.num_fields))
-    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
-        is_fixed = isinstance(array, pa.FixedSizeListArray)
-        first = array.offset * kind.list_size if is_fixed else array.offsets[0].as_py()
-        bounds = buffers.list_bounds(array)
-        items = _value_bytes(array.values[first : first + bounds[-1]])
+    if isinstance(array, buffers.LISTS):
+        bounds, items = buffers.list_bounds(array), _value_bytes(buffers.list_items(array))
         is_even = isinstance(items, int)
         return np.diff(
             bounds * items if is_even else np.concatenate([[0], np.cumsum(items)])[bounds]
         )
-    if kind in (pa.binary(), pa.string(), pa.large_binary(), pa.large_string()):
+    if kind in (pa.binary(), pa.string(), pa.large_binary(), pa.large_string(), *buffers.VIEWS):
         return np.diff(buffers.binary_parts(array)[1]) + 4
     try:
         return max(int(kind.bit_width) // 8, 1)
