@@ -29,7 +29,7 @@ class Inter(IntEnum):
     PILCUBIC = 5
 
 
-_CV_FILTERS = {
+CV_FILTERS = {
     Inter.NEAREST: cv2.INTER_NEAREST,
     Inter.BILINEAR: cv2.INTER_LINEAR,
     Inter.BICUBIC: cv2.INTER_CUBIC,
@@ -44,11 +44,11 @@ _PILLOW_FILTERS = {
     Inter.PILCUBIC: "BICUBIC",
 }
 _CV_TYPES = ("uint8", "uint16", "int16", "float32", "float64")
-_MAX_CHANNELS = 4  # some of OpenCV's filters take no more
+MAX_CV_CHANNELS = 4  # some of OpenCV's filters take no more
 
 
 def check_dtype(dtype: DataType, method: Inter) -> None:
-    allowed = _CV_TYPES if method in _CV_FILTERS else ("uint8", "float32")
+    allowed = _CV_TYPES if method in CV_FILTERS else ("uint8", "float32")
     if method is not Inter.NEAREST and dtype.name not in (*allowed, "unknown"):
         raise TypeError(
             f"Inter.{method.name} takes {', '.join(allowed)}, not {dtype}; "
@@ -64,11 +64,11 @@ def resize(image: Array, height: int, width: int, method: Inter, out: Array | No
     if axis:
         for frame, target in zip(image, out, strict=True):
             resize(frame, height, width, method, target)
-    elif method not in _CV_FILTERS:
+    elif method not in CV_FILTERS:
         _resize_with_pillow(image, method, out)
-    elif channel_count(image.shape) > _MAX_CHANNELS:
-        for start in range(0, image.shape[2], _MAX_CHANNELS):
-            some = np.s_[..., start : start + _MAX_CHANNELS]
+    elif channel_count(image.shape) > MAX_CV_CHANNELS:
+        for start in range(0, image.shape[2], MAX_CV_CHANNELS):
+            some = np.s_[..., start : start + MAX_CV_CHANNELS]
             out[some] = resize(image[some], height, width, method)
     elif method is Inter.NEAREST and image.dtype != np.uint8:
         # As raw bytes, since OpenCV narrows int64 and refuses bool.
@@ -76,7 +76,7 @@ def resize(image: Array, height: int, width: int, method: Inter, out: Array | No
         target = out.reshape(height, width, -1).view(np.uint8)
         cv2.resize(pixels, (width, height), target, interpolation=cv2.INTER_NEAREST)
     else:
-        cv2.resize(image, (width, height), out, interpolation=_CV_FILTERS[method])
+        cv2.resize(image, (width, height), out, interpolation=CV_FILTERS[method])
     return out
 
 

@@ -113,7 +113,7 @@ class Geometric(Op):
         shape = (*field.shape[:axis], *size, *field.shape[axis + 2 :])
         return replace(field, shape=shape, foreign_type=None)
 
-    def output_size(self, height: int, width: int) -> tuple[int, int]:
+    def output_size(self, height: int, width: int) -> tuple[int | None, int | None]:
         if self.fixed_size:
             return self.fixed_size
         sizes = Sizes(height, width)

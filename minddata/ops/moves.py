@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from minddata.core.typing import Array
-from minddata.kernels import resize, window
+from minddata.kernels import resize, warp, window
 from minddata.kernels.resize import Inter
 from minddata.kernels.window import Border
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+IDENTITY = np.eye(3)
+"""The matrix of a row that a warp leaves as it is."""
+T = TypeVar("T")
 Ints: TypeAlias = int | Array
 """One value for all rows, or one for each."""
 
@@ -48,6 +52,13 @@ class Sizes(NamedTuple):
     def of_all(self) -> tuple[int, int]:
         """The one size, where they are equal."""
         return int(self.height), int(self.width)
+
+    def beside(self, values: Sequence[T]) -> Iterable[tuple[int, int, T]]:
+        """Height, width and value: once if all rows share them, or else for each row."""
+        if self.are_equal:
+            return [(*self.of_all, value) for value in values]
+        heights, widths = (each.tolist() for each in np.broadcast_arrays(*self))
+        return zip(heights, widths, list(values) * (len(heights) // len(values)), strict=True)
 
 
 class Move(ABC):
@@ -148,3 +159,28 @@ class Resample(Move):
     def apply_to_picture(self, picture: Image, row: int) -> Image:
         size = at(self.height, row), at(self.width, row)
         return resize.resize_picture(picture, *size, self.method)
+
+
+@dataclass(frozen=True, eq=False)
+class Warp(Move):
+    matrices: Sequence[Array]
+    """One for all rows, or one for each. See `minddata.kernels.warp`."""
+    height: Ints
+    width: Ints
+    method: Inter
+    fill_value: tuple[float, ...] = (0,)
+
+    def sizes(self, before: Sizes) -> Sizes:
+        return Sizes(self.height, self.width)
+
+    def apply(self, image: Array, row: int) -> Array:
+        matrix = self.matrices[row % len(self.matrices)]
+        if matrix is IDENTITY:
+            return image
+        size = at(self.height, row), at(self.width, row)
+        return warp.warp(image, matrix, *size, self.method, self.fill_value)
+
+    def apply_to_picture(self, picture: Image, row: int) -> Image:
+        has_indices = picture.mode in ("1", "P", "PA")
+        move = replace(self, method=Inter.NEAREST) if has_indices else self
+        return Move.apply_to_picture(move, picture, row)
