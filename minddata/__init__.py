@@ -1,6 +1,6 @@
 """Load, transform and export vision datasets."""
 
-from minddata import config, preprocess, transforms, vision
+from minddata import config, preprocess, roles, transforms, vision
 from minddata.core.dtype import DataType
 from minddata.core.errors import DecodeError, PipelineError, ReadError, ResumeError
 from minddata.core.layout import Layout
@@ -56,6 +56,7 @@ __all__ = [
     "WeightedRandomSampler",
     "config",
     "preprocess",
+    "roles",
     "transforms",
     "vision",
     "zip",

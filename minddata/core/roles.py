@@ -1,6 +1,6 @@
 """What a column means, beyond its dtype and shape. Roles survive export."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -56,6 +56,8 @@ class Keypoints:
             check.items("flip_pairs", p, (2,)) for p in check.items("flip_pairs", self.flip_pairs)
         ]
         checked = tuple(check.integers("flip_pairs", pair, (2,), 0) for pair in pairs)
+        if len({point for pair in checked for point in pair}) < 2 * len(checked):
+            raise ValueError(f"flip_pairs must name each point at most once, not {checked}")
         object.__setattr__(self, "flip_pairs", checked)
 
 
@@ -78,6 +80,19 @@ _BY_KIND: dict[str, type[Role]] = {
     "keypoints": Keypoints,
 }
 _KIND = {role: kind for kind, role in _BY_KIND.items()}
+
+
+def moves_along(role: Role | None) -> bool:
+    """Whether such a column follows an image's geometry."""
+    role = role.decoded if isinstance(role, EncodedImage) else role
+    return isinstance(role, Mask | Boxes | Keypoints)
+
+
+def renamed(role: Role | None, names: Mapping[str, str]) -> Role | None:
+    """`role` among columns that were renamed. One that `names` lacks is gone."""
+    if not isinstance(role, Boxes):
+        return role
+    return Boxes(role.format, [names[name] for name in role.attached if name in names])
 
 
 def to_json(role: Role) -> dict[str, Any]:

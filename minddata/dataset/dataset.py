@@ -8,13 +8,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from minddata.core import check
+from minddata.core import check, column
+from minddata.core.roles import Role
+from minddata.core.schema import Field
 from minddata.core.settings import settings
+from minddata.core.values import as_array
 from minddata.dataset import batches, sampling
 from minddata.dataset.cache import DatasetCache, cached, cached_if_asked
 from minddata.dataset.cautions import warn_of_leaking_split
 from minddata.dataset.maps import add_map, add_note, check_max_rowsize, workers_of
 from minddata.dataset.outputs import Outputs
+from minddata.dataset.roles import add_roles, check_separate_geometry
 from minddata.dataset.samplers import links
 from minddata.plan.batches import BatchInfo
 from minddata.plan.combining import Concat, FlatMap, Zip
@@ -54,7 +58,15 @@ class Dataset(Outputs):
         workers = workers_of(num_parallel_workers, python_multiprocessing)
         check_max_rowsize(max_rowsize)
         mapped = add_map(self._plan, operations, inputs, outputs, workers)
+        check_separate_geometry(mapped, _first_fields)
         return self._then(cached_if_asked(mapped, cache))
+
+    def with_roles(self, /, **roles: Role | None) -> Dataset:
+        """Say what columns are, so that one `map` moves them with their image. None clears a role.
+
+        For example `with_roles(mask=roles.Mask(), bbox=roles.Boxes("xywh", attached=["label"]))`.
+        """
+        return self._then(add_roles(self._plan, roles))
 
     def filter(
         self,
@@ -210,6 +222,12 @@ def zip(datasets: Sequence[Dataset]) -> Dataset:
     """The columns of all datasets side by side, up to the end of the shortest."""
     parts = _datasets(datasets)
     return Dataset(Zip(tuple(part._plan for part in parts)), parts)
+
+
+def _first_fields(plan: Node) -> dict[str, Field]:
+    rows = Dataset(plan)._peek(0, 1)
+    pairs = builtins.zip(plan.schema, rows[0] if rows else (), strict=False)
+    return {name: column.describe([as_array(value)]) for name, value in pairs}
 
 
 def _datasets(given: object) -> list[Dataset]:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from minddata.core import check
+from minddata.core.roles import Boxes
 from minddata.core.settings import settings
 from minddata.dataset.user_rows import name_of
-from minddata.ops.function import as_ops, bind_chain
+from minddata.ops.binding import bind_chain, drops_boxes, with_implied_roles
+from minddata.ops.function import as_ops
 from minddata.ops.steps import numbered
 from minddata.plan.nodes import Map, Node
 from minddata.plan.source import Workers
@@ -39,11 +41,25 @@ def add_map(
     workers: Workers,
     keeps_inputs: bool = False,
 ) -> Map:
-    fields = list(plan.schema.select(inputs).values())
-    ops = bind_chain(as_ops("operations", operations), fields, len(outputs))
+    given = as_ops("operations", operations)
+    unlisted = _unlisted_attached(plan, inputs) if drops_boxes(given) else []
+    if unlisted and len(inputs) != len(outputs):
+        raise ValueError(
+            f"{unlisted} must follow their boxes. Where a map changes the number of columns, "
+            "list them in input_columns and output_columns"
+        )
+    inputs, outputs = [*inputs, *unlisted], [*outputs, *unlisted]
+    fields = with_implied_roles(given, list(plan.schema.select(inputs).values()))
+    ops = bind_chain(given, fields, inputs, outputs, len(unlisted))
     drawn = sum(op.is_random for node in plan.find(Map) for op, _ in node.ops)
     workers = workers if any(op.runs_user_code for op in ops) else Workers()
     return Map(plan, numbered(ops, drawn), tuple(inputs), tuple(outputs), workers, keeps_inputs)
+
+
+def _unlisted_attached(plan: Node, inputs: Sequence[str]) -> list[str]:
+    roles = [field.role for field in plan.schema.select(inputs).values()]
+    attached = {name for role in roles if isinstance(role, Boxes) for name in role.attached}
+    return [name for name in plan.schema if name in attached and name not in inputs]
 
 
 def add_note(

@@ -56,28 +56,51 @@ def check_dtype(dtype: DataType, method: Inter) -> None:
         )
 
 
-def resize(image: Array, height: int, width: int, method: Inter, out: Array | None = None) -> Array:
-    """`out`, if given, is contiguous and has the result's shape and dtype."""
+def resize(
+    image: Array,
+    height: int,
+    width: int,
+    method: Inter,
+    out: Array | None = None,
+    like_pillow: bool = False,
+) -> Array:
+    """`out`, if given, is contiguous and has the result's shape and dtype.
+
+    `like_pillow` makes BILINEAR and BICUBIC antialias, and NEAREST go by the pixels' centres.
+    """
+    nearest = cv2.INTER_NEAREST_EXACT if like_pillow else cv2.INTER_NEAREST
     axis = height_axis(image.ndim)
     if out is None:
         out = np.empty((*image.shape[:axis], height, width, *image.shape[axis + 2 :]), image.dtype)
     if axis:
         for frame, target in zip(image, out, strict=True):
-            resize(frame, height, width, method, target)
+            resize(frame, height, width, method, target, like_pillow)
     elif method not in CV_FILTERS:
         _resize_with_pillow(image, method, out)
     elif channel_count(image.shape) > MAX_CV_CHANNELS:
         for start in range(0, image.shape[2], MAX_CV_CHANNELS):
             some = np.s_[..., start : start + MAX_CV_CHANNELS]
-            out[some] = resize(image[some], height, width, method)
-    elif method is Inter.NEAREST and image.dtype != np.uint8:
+            out[some] = resize(image[some], height, width, method, None, like_pillow)
+    elif method is Inter.NEAREST:
         # As raw bytes, since OpenCV narrows int64 and refuses bool.
-        pixels = np.ascontiguousarray(image).reshape(*image.shape[:2], -1).view(np.uint8)
-        target = out.reshape(height, width, -1).view(np.uint8)
-        cv2.resize(pixels, (width, height), target, interpolation=cv2.INTER_NEAREST)
+        cv2.resize(_as_bytes(image), (width, height), _as_bytes(out), interpolation=nearest)
+    elif like_pillow and _differs_from_pillow(image.shape, height, width, method):
+        from minddata.kernels import antialias
+
+        antialias.resize(image, method is Inter.BICUBIC, out)
     else:
         cv2.resize(image, (width, height), out, interpolation=CV_FILTERS[method])
     return out
+
+
+def _as_bytes(image: Array) -> Array:
+    if image.dtype == np.uint8:
+        return image
+    return np.ascontiguousarray(image).reshape(*image.shape[:2], -1).view(np.uint8)
+
+
+def _differs_from_pillow(shape: tuple[int, ...], height: int, width: int, method: Inter) -> bool:
+    return method is Inter.BICUBIC or height < shape[0] or width < shape[1]
 
 
 def resize_picture(picture: Image, height: int, width: int, method: Inter) -> Image:

@@ -96,7 +96,10 @@ class OneToOne(Op):
 
 def only(fields: Sequence[Field]) -> Field:
     if len(fields) != 1:
-        raise ValueError(f"takes one column, not {len(fields)}; give it a map of its own")
+        raise ValueError(
+            f"takes one column, not {len(fields)}; give it a map of its own, "
+            "or say what the others are with with_roles()"
+        )
     return fields[0]
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import reduce
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -30,6 +31,16 @@ class Branching(Op):
     @abstractmethod
     def branches(self) -> Sequence[Sequence[Op]]: ...
 
+    @property
+    def bound_branches(self) -> Sequence[Sequence[Op]]:
+        """The branches as `map` has bound them to its columns."""
+        return self.__dict__.get("_bound") or self.branches
+
+    def with_branches(self, bound: Sequence[Sequence[Op]]) -> Self:
+        result = copy(self)
+        result._set(_bound=bound)
+        return result
+
     @abstractmethod
     def routes(self, draws: Draws) -> list[tuple[int, ...]]:
         """For each row, the branches that it goes through, in order."""
@@ -45,7 +56,7 @@ class Branching(Op):
     def infer(self, fields: Sequence[Field]) -> list[Field]:
         outcomes = []
         for route in self.sample_routes():
-            ops = [op for branch in route for op in self.branches[branch]]
+            ops = [op for branch in route for op in self.bound_branches[branch]]
             outcomes.append(infer_chain(ops, fields, len(fields)))
             if len(outcomes[-1]) != len(fields):
                 raise ValueError("its transforms must keep the number of columns")
@@ -54,7 +65,7 @@ class Branching(Op):
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         def run_plainly(branch: int, values: Sequence[Column], keys: Array) -> list[Column]:
-            for op, number in numbered(self.branches[branch]):
+            for op, number in numbered(self.bound_branches[branch]):
                 values = op.apply(values, Draws(keys, number))
             return list(values)
 

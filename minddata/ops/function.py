@@ -153,14 +153,3 @@ def infer_chain(ops: Sequence[Op], fields: Sequence[Field], outputs: int) -> Seq
         for op in ops[last + 1 :]:
             fields = infer_named(op, fields)
     return fields
-
-
-def bind_chain(ops: Sequence[Op], fields: Sequence[Field], outputs: int) -> list[Op]:
-    """Each op bound to what the ones before it give."""
-    bound: list[Op] = []
-    for position, op in enumerate(ops):
-        bound.append(op.bound_to(fields))
-        is_countless = any(type(each) is Function for each in ops[: position + 1])
-        is_countless &= not all(each.keeps_column_count for each in ops[position:])
-        fields = [Field()] * outputs if is_countless else infer_named(bound[-1], fields)
-    return bound

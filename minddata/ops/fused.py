@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from minddata.core import column, memory
-from minddata.core.column import Column, Plain, Unwritten
+from minddata.core.column import Column, Form, Plain, Unwritten
 from minddata.core.dtype import UINT8
 from minddata.core.keys import Draws
 from minddata.core.typing import Array, Shape
@@ -41,18 +41,22 @@ class FusedStep(PlainStep):
         if len(columns) > 1 or (isinstance(columns[0], Pictures) and self._geometric):
             return super()._apply(columns, keys)
         values = column.load(columns[0])
-        dtype, shape = form = column.form(values)
+        form = column.form(values)
         self._check((form,), 0, None)
+        return [self.transform(values, form, keys)[0]]
+
+    def transform(self, values: Plain, form: Form, keys: Array) -> tuple[Column, Sizes | None]:
+        """The result for checked rows and, if they were encoded, the sizes that they had."""
         if self._decoder:
             pictures = [self._decoder.picture(row) for row in column.rows(values)]
             sizes = Sizes.of([(picture.height, picture.width) for picture in pictures])
-            return [self._fuse(lambda row: pictures[row].pixels(), sizes, (0, 0, 3), keys)]
-        if dtype == UINT8 and self._gains_from_lookup(values, shape):
-            return [self._fuse(values, sizes_of(values), values[0].shape, keys)]
+            return self._fuse(lambda row: pictures[row].pixels(), sizes, (0, 0, 3), keys), sizes
+        if form[0] == UINT8 and self._gains_from_lookup(values, form[1]):
+            return self._fuse(values, sizes_of(values), values[0].shape, keys), None
         result: list[Column] = [values]
         for op, number in self.ops:
             result = op.apply(result, Draws(keys, number))
-        return result
+        return result[0], None
 
     def _gains_from_lookup(self, values: Plain, shape: Shape) -> bool:
         channels = 1 if len(shape) == 2 else shape[-1] if len(shape) > 2 else None

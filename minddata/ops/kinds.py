@@ -37,8 +37,7 @@ class Decoder(OneToOne):
         return self.open(memoryview(encoded))
 
     def output(self, field: Field) -> Field:
-        rank = None if field.shape is None else len(field.shape)
-        if (field.dtype, rank) not in ((UINT8, 1), (BYTES, 0), (UNKNOWN, None)):
+        if not may_be_encoded(field):
             raise TypeError(f"takes an encoded picture, as 1-D uint8 or bytes; not {field}")
         return Field(UINT8, (None, None, 3), HWC)
 
@@ -71,6 +70,9 @@ class Pointwise(OneToOne):
 class Geometric(Op):
     """Moves pixels. One draw serves all columns that it is given."""
 
+    shows_everything: ClassVar[bool] = False
+    """True if no part of the image is ever lost, so that no box is dropped."""
+
     @abstractmethod
     def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]: ...
 
@@ -91,10 +93,10 @@ class Geometric(Op):
         sizes = {_size(field) for field in fields} - {None}
         if len(sizes) > 1 and self.is_random and self.fixed_size:
             raise ValueError(f"one crop cannot serve columns of different sizes, {sizes}")
-        if self.resampling not in (None, Inter.NEAREST) and _has_mask(fields):
+        if self.resampling not in (None, Inter.NEAREST) and has_mask(fields):
             raise ValueError(
                 "one column looks like a mask, and interpolation would blend its class ids; "
-                "use Inter.NEAREST"
+                "declare it with with_roles(name=roles.Mask()), or use Inter.NEAREST"
             )
         return outputs
 
@@ -102,6 +104,9 @@ class Geometric(Op):
         check_channels_last(field)
         if self.resampling is not None:
             resize.check_dtype(field.dtype, self.resampling)
+        return self.moved_field(field)
+
+    def moved_field(self, field: Field) -> Field:
         if field.shape is None:
             return Field(field.dtype)
         size: Sequence[int | None] = self.fixed_size or (None, None)
@@ -127,22 +132,29 @@ class Geometric(Op):
     def _move(self, values: Column, draws: Draws) -> Column:
         if isinstance(values, Pictures):
             pictures = values.images
-            sizes = Sizes.of([(picture.height, picture.width) for picture in pictures])
-            for move in self.sample_for_pictures(draws, sizes):
+            for move in self.sample_for_pictures(draws, sizes_of(values)):
                 pictures = [move.apply_to_picture(p, row) for row, p in enumerate(pictures)]
-            return Pictures(pictures)
+            return Pictures(pictures, values.is_shared)
         images = column.rows(values)
         for move in self.sample(draws, sizes_of(images)):
             images = [move.apply(image, row) for row, image in enumerate(images)]
         return images
 
 
-def sizes_of(images: column.Plain) -> Sizes:
+def sizes_of(values: Column) -> Sizes:
+    if isinstance(values, Pictures):
+        return Sizes.of([(picture.height, picture.width) for picture in values.images])
+    images = column.load(values)
     first = images[0].shape
     axis = height_axis(len(first))
     if isinstance(images, np.ndarray) or len(images) == 1:
         return Sizes(first[axis], first[axis + 1])
     return Sizes.of([image.shape[axis : axis + 2] for image in images])
+
+
+def may_be_encoded(field: Field) -> bool:
+    rank = None if field.shape is None else len(field.shape)
+    return (field.dtype, rank) in ((UINT8, 1), (BYTES, 0), (UNKNOWN, None))
 
 
 def check_numbers(field: Field) -> None:
@@ -182,7 +194,7 @@ def _size(field: Field) -> tuple[int, int] | None:
     return None if height is None or width is None else (height, width)
 
 
-def _has_mask(fields: Sequence[Field]) -> bool:
+def has_mask(fields: Sequence[Field]) -> bool:
     """Whether an integer image of one channel stands beside a colour image of its size."""
     colour = {_size(f) for f in fields if f.shape and f.shape[2:] in ((3,), (4,))} - {None}
     return any(

@@ -13,6 +13,7 @@ from minddata.core.typing import Array
 from minddata.kernels import resize, warp, window
 from minddata.kernels.resize import Inter
 from minddata.kernels.window import Border
+from minddata.ops.pictures import picture_like
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -26,6 +27,10 @@ Ints: TypeAlias = int | Array
 
 def at(values: Ints, row: int) -> int:
     return values if isinstance(values, int) else values.item(row)
+
+
+def of_rows(values: Ints, rows: Array) -> Ints:
+    return values if isinstance(values, int) else values[rows]
 
 
 def anywhere(condition: Any) -> bool:
@@ -53,6 +58,9 @@ class Sizes(NamedTuple):
         """The one size, where they are equal."""
         return int(self.height), int(self.width)
 
+    def differ_from(self, other: Sizes) -> bool:
+        return anywhere((self.height != other.height) | (self.width != other.width))
+
     def beside(self, values: Sequence[T]) -> Iterable[tuple[int, int, T]]:
         """Height, width and value: once if all rows share them, or else for each row."""
         if self.are_equal:
@@ -68,15 +76,25 @@ class Move(ABC):
     @abstractmethod
     def apply(self, image: Array, row: int) -> Array: ...
 
-    def apply_to_picture(self, picture: Image, row: int) -> Image:
-        from PIL.Image import frombytes
+    @abstractmethod
+    def points(self, xs: Array, ys: Array, rows: Array, before: Sizes) -> tuple[Array, Array]:
+        """Where points go, measured from the image's corner. Their last axis goes with `rows`."""
 
-        pixels = self.apply(np.asarray(picture), row)
-        data = np.packbits(pixels, axis=1) if picture.mode == "1" else pixels
-        result = frombytes(picture.mode, (pixels.shape[1], pixels.shape[0]), data.tobytes())
-        if picture.palette is not None:
-            result.putpalette(picture.palette)
-        return result
+    def mirrors(self, row: int) -> bool:
+        """Whether left and right change places."""
+        return False
+
+    def for_masks(self, fill: float) -> Move:
+        """The same move without blending, and with this constant."""
+        return self
+
+    @property
+    def fill(self) -> tuple[float, ...] | None:
+        """The constant that this move brings in, if any."""
+        return None
+
+    def apply_to_picture(self, picture: Image, row: int) -> Image:
+        return picture_like(picture, self.apply(np.asarray(picture), row))
 
 
 class IndexMove(Move):
@@ -85,11 +103,6 @@ class IndexMove(Move):
     @abstractmethod
     def trace(self, ys: Array, xs: Array, before: Sizes) -> tuple[Array, Array]:
         """The input lines and columns that these output ones show; -1 for constant padding."""
-
-    @property
-    def fill(self) -> tuple[float, ...] | None:
-        """The constant that this move brings in, if any."""
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +138,18 @@ class Window(IndexMove):
     def fill(self) -> tuple[float, ...] | None:
         return self.fill_value if self.border is Border.CONSTANT else None
 
+    def points(self, xs: Array, ys: Array, rows: Array, before: Sizes) -> tuple[Array, Array]:
+        return xs - of_rows(self.left, rows), ys - of_rows(self.top, rows)
+
+    def for_masks(self, fill: float) -> Move:
+        return replace(self, fill_value=(fill,))
+
+    def apply_to_picture(self, picture: Image, row: int) -> Image:
+        if self.border is not None:
+            return Move.apply_to_picture(self, picture, row)
+        top, left = at(self.top, row), at(self.left, row)
+        return picture.crop((left, top, left + at(self.width, row), top + at(self.height, row)))
+
 
 @dataclass(frozen=True, eq=False)
 class Mirror(IndexMove):
@@ -143,22 +168,47 @@ class Mirror(IndexMove):
             return np.where(where, _per_row(before.height) - 1 - ys, ys), xs
         return ys, np.where(where, _per_row(before.width) - 1 - xs, xs)
 
+    def points(self, xs: Array, ys: Array, rows: Array, before: Sizes) -> tuple[Array, Array]:
+        where = of_rows(self.where, rows)
+        if self.vertically:
+            return xs, np.where(where, of_rows(before.height, rows) - ys, ys)
+        return np.where(where, of_rows(before.width, rows) - xs, xs), ys
+
+    def mirrors(self, row: int) -> bool:
+        return bool(at(self.where, row))
+
 
 @dataclass(frozen=True, eq=False)
 class Resample(Move):
     height: Ints
     width: Ints
-    method: Inter
+    method: Inter | Array
+    like_pillow: bool | Array = False
+    """See `minddata.kernels.resize.resize`."""
 
     def sizes(self, before: Sizes) -> Sizes:
         return Sizes(self.height, self.width)
 
     def apply(self, image: Array, row: int, out: Array | None = None) -> Array:
-        return resize.resize(image, at(self.height, row), at(self.width, row), self.method, out)
+        return resize.resize(image, *self._at(row), out, bool(at(self.like_pillow, row)))
 
     def apply_to_picture(self, picture: Image, row: int) -> Image:
-        size = at(self.height, row), at(self.width, row)
-        return resize.resize_picture(picture, *size, self.method)
+        return resize.resize_picture(picture, *self._at(row))
+
+    def _at(self, row: int) -> tuple[int, int, Inter]:
+        method = self.method if isinstance(self.method, Inter) else Inter(self.method.item(row))
+        return at(self.height, row), at(self.width, row), method
+
+    def points(self, xs: Array, ys: Array, rows: Array, before: Sizes) -> tuple[Array, Array]:
+        return (
+            xs * of_rows(self.width, rows) / of_rows(before.width, rows),
+            ys * of_rows(self.height, rows) / of_rows(before.height, rows),
+        )
+
+    def for_masks(self, fill: float) -> Move:
+        # OpenCV's nearest pixel lies half a pixel off, which is right only beside itself.
+        by_centres = (self.method != Inter.NEAREST) | self.like_pillow
+        return Resample(self.height, self.width, Inter.NEAREST, by_centres)
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,3 +234,19 @@ class Warp(Move):
         has_indices = picture.mode in ("1", "P", "PA")
         move = replace(self, method=Inter.NEAREST) if has_indices else self
         return Move.apply_to_picture(move, picture, row)
+
+    def points(self, xs: Array, ys: Array, rows: Array, before: Sizes) -> tuple[Array, Array]:
+        matrices = np.array(self.matrices)[rows % len(self.matrices)].transpose(1, 2, 0)
+        x, y, depth = (m[0] * (xs - 0.5) + m[1] * (ys - 0.5) + m[2] for m in matrices)
+        depth = np.maximum(depth, 1e-9)  # what lies behind the horizon goes far outside
+        return x / depth + 0.5, y / depth + 0.5
+
+    def mirrors(self, row: int) -> bool:
+        return bool(np.linalg.det(self.matrices[row % len(self.matrices)]) < 0)
+
+    def for_masks(self, fill: float) -> Move:
+        return replace(self, method=Inter.NEAREST, fill_value=(fill,))
+
+    @property
+    def fill(self) -> tuple[float, ...]:
+        return self.fill_value

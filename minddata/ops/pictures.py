@@ -10,6 +10,7 @@ import numpy as np
 
 from minddata.core import column
 from minddata.core.column import Column, Form, Index, Lazy, Plain
+from minddata.core.typing import Array
 from minddata.core.values import as_array, borrowed, for_user
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ class Pictures(Lazy):
             ]
         )
 
+    def with_pixels(self, pixels: Sequence[Array]) -> Pictures:
+        return Pictures(list(map(picture_like, self.images, pixels)))
+
     def shared(self) -> Column:
         return Pictures(self.images, is_shared=True)
 
@@ -51,6 +55,17 @@ class Pictures(Lazy):
         return cls(
             [image for part in parts for image in part.images], any(p.is_shared for p in parts)
         )
+
+
+def picture_like(picture: Image, pixels: Array) -> Image:
+    """`pixels` as an image with the mode and palette of `picture`."""
+    from PIL.Image import frombytes
+
+    data = np.packbits(pixels, axis=1) if picture.mode == "1" else pixels
+    result = frombytes(picture.mode, (pixels.shape[1], pixels.shape[0]), data.tobytes())
+    if picture.palette is not None:
+        result.putpalette(picture.palette)
+    return result
 
 
 def is_picture(value: object) -> bool:

@@ -73,10 +73,10 @@ class PlainStep(Step):
     def _check_rows(self, columns: Sequence[Column], position: int) -> None:
         """The checks that the plan could not make, since it did not know dtypes or sizes."""
         if len(columns) == 1:
-            self._check((_form(columns[0]),), position, position + 1)
+            self._check((form_of(columns[0]),), position, position + 1)
             return
         for row in range(len(columns[0])):
-            forms = (_form(column.select(c, slice(row, row + 1))) for c in columns)
+            forms = (form_of(column.select(c, slice(row, row + 1))) for c in columns)
             self._check(tuple(forms), position, position + 1)
 
     def _infer(self, forms: Sequence[Form], start: int, stop: int | None) -> None:
@@ -85,5 +85,5 @@ class PlainStep(Step):
             fields = infer_named(op, fields)
 
 
-def _form(values: Column) -> Form:
+def form_of(values: Column) -> Form:
     return values.form() if isinstance(values, Pictures) else column.form(column.load(values))

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
+from minddata.core.roles import Role, renamed
 from minddata.core.schema import Field, RowSchema
+from minddata.ops.binding import leaves, with_role_of
 from minddata.ops.function import infer_chain
 from minddata.ops.fusion import fuse
+from minddata.ops.kinds import Geometric
 from minddata.ops.steps import Numbered, Step
 from minddata.order.sampling import Sampling, Stage
 from minddata.order.stages import chain_length
@@ -183,6 +186,11 @@ class Map(Unary):
     def runs_user_code(self) -> bool:
         return self.has_functions or self.child.runs_user_code
 
+    @property
+    def has_random_geometry(self) -> bool:
+        ops = leaves([op for op, _ in self.ops])
+        return any(isinstance(op, Geometric) and op.is_random for op in ops)
+
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         return fuse(self.ops)
@@ -195,14 +203,26 @@ class Map(Unary):
         fields = infer_chain([op for op, _ in self.ops], fields, len(self.outputs))
         if len(fields) != len(self.outputs):
             raise ValueError(f"the operations give {len(fields)} columns, not {list(self.outputs)}")
-        produced = list(zip(self.outputs, fields, strict=True))
-        before = self.child.schema.items()
+        before = self.child.schema
         if self.keeps_inputs:
-            return RowSchema([*before, *produced])
-        if len(produced) == len(self.inputs):
-            in_place = dict(zip(self.inputs, produced, strict=True))
-            return RowSchema(in_place.get(name, (name, field)) for name, field in before)
-        return RowSchema([*produced, *(item for item in before if item[0] not in self.inputs)])
+            return RowSchema([*before.items(), *zip(self.outputs, fields, strict=True)])
+        others = {name: name for name in before if name not in self.inputs}
+        if len(fields) == len(self.inputs):
+            names = others | dict(zip(self.inputs, self.outputs, strict=True))
+            after = {**before, **dict(zip(self.inputs, fields, strict=True))}
+            return RowSchema(
+                (names[name], _renamed(with_role_of(before[name], after[name]), names))
+                for name in before
+            )
+        stay = others | {name: name for name in self.outputs if name in self.inputs}
+        produced = []
+        for position, (name, field) in enumerate(zip(self.outputs, fields, strict=True)):
+            # A role from the ops belongs to one of several views, each with all the columns.
+            view = self.outputs[position - position % len(self.inputs) :]
+            names = others | dict(zip(self.inputs, view, strict=False)) if field.role else stay
+            field = with_role_of(before[name], field) if name in self.inputs else field
+            produced.append((name, _renamed(field, names)))
+        return RowSchema([*produced, *((name, _renamed(before[name], stay)) for name in others)])
 
     def __str__(self) -> str:
         columns = ", ".join(self.inputs)
@@ -214,18 +234,29 @@ class Map(Unary):
 
 @dataclass(frozen=True, eq=False)
 class Select(Unary):
-    """`project` and `rename`: the columns `inputs`, in that order, under the names `outputs`."""
+    """`project`, `rename` and `with_roles`: the columns `inputs`, under the names `outputs`."""
 
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
+    roles: tuple[tuple[str, Role | None], ...] = ()
+    """New roles for some of the inputs."""
 
     def _schema(self) -> RowSchema:
-        fields = self.child.schema.select(self.inputs).values()
-        return RowSchema(zip(self.outputs, fields, strict=True))
+        fields = dict(self.child.schema.select(self.inputs))
+        fields |= {name: replace(fields[name], role=r) for name, r in self.roles if name in fields}
+        names = dict(zip(self.inputs, self.outputs, strict=True))
+        return RowSchema((names[name], _renamed(field, names)) for name, field in fields.items())
 
     def __str__(self) -> str:
+        if self.roles:
+            return f"roles {', '.join(f'{name}: {role}' for name, role in self.roles)}"
         pairs = zip(self.inputs, self.outputs, strict=True)
         return f"select {', '.join(a if a == b else f'{a} as {b}' for a, b in pairs)}"
+
+
+def _renamed(field: Field, names: Mapping[str, str]) -> Field:
+    role = renamed(field.role, names)
+    return field if role is field.role else replace(field, role=role)
 
 
 def below_row_wise(node: Node) -> Node:

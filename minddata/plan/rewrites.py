@@ -5,6 +5,7 @@ Fusion happens inside each map, in `minddata.ops.fusion`; joining maps gives it 
 
 from dataclasses import replace
 
+from minddata.core.roles import moves_along
 from minddata.plan.batches import INFO, LENGTH, Batching, Bucket, Unstack
 from minddata.plan.combining import Concat, FlatMap, Zip
 from minddata.plan.nodes import Map, Node, Read, Select, Unary
@@ -47,7 +48,7 @@ def prune_columns(node: Node, needed: set[str]) -> Node:
         case Select():
             kept = [p for p in zip(node.inputs, node.outputs, strict=True) if p[1] in needed]
             inputs, outputs = tuple(a for a, _ in kept), tuple(b for _, b in kept)
-            return Select(prune_columns(node.child, set(inputs)), inputs, outputs)
+            return Select(prune_columns(node.child, set(inputs)), inputs, outputs, node.roles)
         case Concat():
             names = tuple(name for name in node.schema if name in needed)
             return node.with_children([_exactly(branch, names) for branch in node.branches])
@@ -56,6 +57,7 @@ def prune_columns(node: Node, needed: set[str]) -> Node:
         case FlatMap():
             needed = set(node.child.schema)
         case Map():
+            _check_nothing_is_left_behind(node, needed)
             needed = (needed - set(node.outputs)) | set(node.inputs)
         case Unstack():
             needed = needed - {INFO} | set(node.columns)
@@ -66,6 +68,18 @@ def prune_columns(node: Node, needed: set[str]) -> Node:
     return (
         replace(node, child=prune_columns(node.child, needed)) if isinstance(node, Unary) else node
     )
+
+
+def _check_nothing_is_left_behind(node: Map, needed: set[str]) -> None:
+    """Only here is it known which columns are still used."""
+    others = needed - {*node.inputs, *node.outputs}
+    left = [name for name, f in node.child.schema.items() if name in others and moves_along(f.role)]
+    if left and node.has_random_geometry:
+        raise ValueError(
+            f"random geometry on {list(node.inputs)} would leave {left} behind. Move them together "
+            f"with map(operations, {[*node.inputs, *left]}). If your code moves them itself, put "
+            f"with_roles({', '.join(f'{name}=None' for name in left)}) before that map"
+        )
 
 
 def _exactly(node: Node, names: tuple[str, ...]) -> Node:

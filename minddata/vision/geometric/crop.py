@@ -13,6 +13,50 @@ from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Ints, Move, Sizes, Window, anywhere
 
 
+def check_fits(
+    top: int, left: int, height: int, width: int, sizes: Sizes, what: str = "a crop"
+) -> None:
+    if anywhere((sizes.height < top + height) | (sizes.width < left + width)):
+        place = f" at ({top}, {left})" if top or left else ""
+        raise ValueError(
+            f"{what} of {height}x{width}{place} does not fit an image of "
+            f"{np.min(sizes.height)}x{np.min(sizes.width)}"
+        )
+
+
+@dataclass(frozen=True)
+class Crop(Geometric):
+    """The rectangle of `size` = (height, width) whose corner is at `coordinates` = (top, left).
+
+    >>> Crop((0, 1), (1, 2))(np.uint8([[1, 2, 3, 4]])).tolist()
+    [[2, 3]]
+    """
+
+    coordinates: Sequence[int]
+    size: int | Sequence[int]
+
+    def __post_init__(self) -> None:
+        corner = check.items("coordinates", self.coordinates, (2,))
+        self._set(coordinates=check.integers("coordinates", corner, (2,), 0))
+        self._set(size=check.size("size", self.size))
+
+    @property
+    def fixed_size(self) -> tuple[int, int]:
+        return self.size  # type: ignore[return-value]
+
+    def output_size(self, height: int, width: int) -> tuple[int, int]:
+        self.window(Sizes(height, width))
+        return self.fixed_size
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        return [self.window(sizes)]
+
+    def window(self, sizes: Sizes) -> Window:
+        top, left = self.coordinates
+        check_fits(top, left, *self.fixed_size, sizes)
+        return Window(top, left, *self.fixed_size)
+
+
 @dataclass(frozen=True)
 class CenterCrop(Geometric):
     """The middle `size` = (height, width) of the image. A smaller image is padded with zeros.
@@ -58,6 +102,7 @@ class Pad(Geometric):
     padding: int | Sequence[int]
     fill_value: int | Sequence[int] = 0
     padding_mode: Border = Border.CONSTANT
+    shows_everything: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         widths = check.integers("padding", self.padding, (2, 4), 0)
@@ -73,6 +118,51 @@ class Pad(Geometric):
         assert isinstance(self.fill_value, tuple)
         height, width = sizes.height + top + bottom, sizes.width + left + right
         return Window(-top, -left, height, width, self.padding_mode, self.fill_value)
+
+
+@dataclass(frozen=True)
+class PadToSize(Geometric):
+    """`Pad` to `size` = (height, width), with the image at `offset` = (top, left) or in the middle.
+
+    >>> PadToSize((1, 4), fill_value=9)(np.uint8([[1, 2]])).tolist()
+    [[9, 1, 2, 9]]
+    """
+
+    size: int | Sequence[int]
+    offset: int | Sequence[int] | None = None
+    fill_value: int | Sequence[int] = 0
+    padding_mode: Border = Border.CONSTANT
+    shows_everything: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        offset = () if self.offset is None else check.integers("offset", self.offset, (0, 2), 0)
+        fill = Pad(0, self.fill_value, self.padding_mode).fill_value
+        self._set(size=check.size("size", self.size), offset=(offset * 2)[:2] or None)
+        self._set(fill_value=fill)
+
+    @property
+    def fixed_size(self) -> tuple[int, int]:
+        return self.size  # type: ignore[return-value]
+
+    def output_size(self, height: int, width: int) -> tuple[int, int]:
+        self.window(Sizes(height, width))
+        return self.fixed_size
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        return [self.window(sizes)]
+
+    def window(self, sizes: Sizes) -> Window:
+        assert isinstance(self.fill_value, tuple) and not isinstance(self.offset, int)
+        height, width = self.fixed_size
+        down, across = height - sizes.height, width - sizes.width
+        top, left = self.offset or (0, 0)
+        if anywhere((down < top) | (across < left)):
+            raise ValueError(
+                f"an image of {np.max(sizes.height)}x{np.max(sizes.width)} at ({top}, {left}) "
+                f"does not fit {height}x{width}; resize first, or use LetterBox"
+            )
+        y, x = self.offset or (down // 2, across // 2)
+        return Window(-y, -x, height, width, self.padding_mode, self.fill_value)
 
 
 @dataclass(frozen=True)

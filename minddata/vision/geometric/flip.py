@@ -18,6 +18,8 @@ class HorizontalFlip(Geometric):
     [[2, 1]]
     """
 
+    shows_everything: ClassVar[bool] = True
+
     def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
         return [Mirror(vertically=False)]
 
@@ -30,6 +32,8 @@ class VerticalFlip(Geometric):
     [[2], [1]]
     """
 
+    shows_everything: ClassVar[bool] = True
+
     def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
         return [Mirror(vertically=True)]
 
@@ -38,6 +42,7 @@ class VerticalFlip(Geometric):
 class _RandomFlip(Geometric):
     prob: float = 0.5
     is_random: ClassVar[bool] = True
+    shows_everything: ClassVar[bool] = True
     _vertically: ClassVar[bool]
 
     def __post_init__(self) -> None:

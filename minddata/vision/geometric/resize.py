@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -11,43 +11,155 @@ from minddata.core import check
 from minddata.core.keys import Draws
 from minddata.kernels.resize import Inter
 from minddata.ops.kinds import Geometric
-from minddata.ops.moves import Move, Resample, Sizes, Window
+from minddata.ops.moves import Ints, Move, Resample, Sizes, Window
+from minddata.vision.geometric.crop import Crop, PadToSize
+
+_RANDOM_FILTERS = np.array([Inter.NEAREST, Inter.BILINEAR, Inter.BICUBIC, Inter.AREA])
 
 
 @dataclass(frozen=True)
-class Resize(Geometric):
-    """Resize to (height, width). One number sets the short side, and the long one is floored.
+class _Resizing(Geometric):
+    antialias: bool = field(default=False, kw_only=True)
 
-    >>> Resize(4)(np.zeros((8, 13, 3), np.uint8)).shape
-    (4, 6, 3)
-    """
+    def _check_filter(self) -> None:
+        method = check.member("interpolation", self.resampling, Inter)
+        if check.flag("antialias", self.antialias) and method in (Inter.NEAREST, Inter.AREA):
+            raise ValueError(f"antialias takes Inter.BILINEAR or BICUBIC, not Inter.{method.name}")
 
+    @property
+    def resampling(self) -> Inter:
+        return self.interpolation  # type: ignore[attr-defined,no-any-return]
+
+    def _resample(self, height: Ints, width: Ints) -> Resample:
+        return Resample(height, width, self.resampling, self.antialias)
+
+
+@dataclass(frozen=True)
+class _ToSize(_Resizing):
     size: int | Sequence[int]
-    interpolation: Inter = Inter.BILINEAR
+    shows_everything: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         size = check.integers("size", self.size, (1, 2), 1)
-        check.member("interpolation", self.interpolation, Inter)
+        self._check_filter()
         self._set(size=size if len(size) == 2 else size[0])
 
     @property
     def fixed_size(self) -> tuple[int, int] | None:
         return None if isinstance(self.size, int) else (self.size[0], self.size[1])
 
-    @property
-    def resampling(self) -> Inter:
-        return self.interpolation
-
-    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+    def _new_sizes(self, sizes: Sizes) -> tuple[Ints, Ints]:
         if not isinstance(self.size, int):
-            return [Resample(self.size[0], self.size[1], self.interpolation)]
+            return self.size[0], self.size[1]
         short = min(sizes) if sizes.are_equal else np.minimum(*sizes)
-        height, width = sizes.height * self.size // short, sizes.width * self.size // short
-        return [Resample(height, width, self.interpolation)]
+        return sizes.height * self.size // short, sizes.width * self.size // short
 
 
 @dataclass(frozen=True)
-class RandomResizedCrop(Geometric):
+class Resize(_ToSize):
+    """Resize to (height, width). One number sets the short side, and the long one is floored.
+
+    `antialias=True` gives Pillow's bilinear or bicubic filter, to within one level.
+
+    >>> Resize(4)(np.zeros((8, 13, 3), np.uint8)).shape
+    (4, 6, 3)
+    """
+
+    interpolation: Inter = Inter.BILINEAR
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        return [self._resample(*self._new_sizes(sizes))]
+
+
+class RandomResize(_ToSize):
+    """`Resize` with NEAREST, BILINEAR, BICUBIC or AREA, each as likely as the others.
+
+    `antialias` serves BILINEAR and BICUBIC.
+
+    >>> RandomResize(4)(np.zeros((8, 13, 3), np.uint8)).shape
+    (4, 6, 3)
+    """
+
+    is_random: ClassVar[bool] = True
+
+    @property
+    def resampling(self) -> Inter:
+        return Inter.BILINEAR  # the others take the same dtypes
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        methods = _RANDOM_FILTERS[draws.below(len(_RANDOM_FILTERS))]
+        antialiases = self.antialias and (methods == Inter.BILINEAR) | (methods == Inter.BICUBIC)
+        return [Resample(*self._new_sizes(sizes), methods, antialiases)]
+
+
+@dataclass(frozen=True)
+class LetterBox(_Resizing):
+    """Resize to fit `size` = (height, width) without distortion, and pad equally on both sides.
+
+    >>> LetterBox((3, 2), fill_value=9)(np.ones((2, 4), np.uint8)).tolist()
+    [[9, 9], [1, 1], [9, 9]]
+    """
+
+    size: int | Sequence[int]
+    interpolation: Inter = Inter.BILINEAR
+    fill_value: int | Sequence[int] = 114
+    shows_everything: ClassVar[bool] = True
+    _pad: ClassVar[PadToSize]
+
+    def __post_init__(self) -> None:
+        self._check_filter()
+        pad = PadToSize(self.size, None, self.fill_value)
+        self._set(_pad=pad, size=pad.size, fill_value=pad.fill_value)
+
+    @property
+    def fixed_size(self) -> tuple[int, int]:
+        return self._pad.fixed_size
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        fitted = Sizes.of([self._fitted(height, width) for height, width, _ in sizes.beside([0])])
+        return [self._resample(*fitted), self._pad.window(fitted)]
+
+    def _fitted(self, height: int, width: int) -> tuple[int, int]:
+        scale = min(self.fixed_size[0] / height, self.fixed_size[1] / width)
+        return max(round(height * scale), 1), max(round(width * scale), 1)
+
+
+@dataclass(frozen=True)
+class ResizedCrop(_Resizing):
+    """`Crop` a rectangle, and resize it to `size` = (height, width). One number is a square.
+
+    >>> ResizedCrop(0, 1, 1, 1, 2)(np.uint8([[1, 2]])).tolist()
+    [[2, 2], [2, 2]]
+    """
+
+    top: int
+    left: int
+    height: int
+    width: int
+    size: int | Sequence[int]
+    interpolation: Inter = Inter.BILINEAR
+    _crop: ClassVar[Crop]
+
+    def __post_init__(self) -> None:
+        corner = check.integer("top", self.top, 0), check.integer("left", self.left, 0)
+        sides = check.integer("height", self.height, 1), check.integer("width", self.width, 1)
+        self._check_filter()
+        self._set(_crop=Crop(corner, sides), size=check.size("size", self.size))
+
+    @property
+    def fixed_size(self) -> tuple[int, int]:
+        return self.size  # type: ignore[return-value]
+
+    def output_size(self, height: int, width: int) -> tuple[int, int]:
+        self._crop.output_size(height, width)
+        return self.fixed_size
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        return [self._crop.window(sizes), self._resample(*self.fixed_size)]
+
+
+@dataclass(frozen=True)
+class RandomResizedCrop(_Resizing):
     """A random rectangle, resized to `size` = (height, width).
 
     Its share of the area is uniform in `scale`, and its width over height log-uniform in `ratio`.
@@ -71,17 +183,13 @@ class RandomResizedCrop(Geometric):
         )
         if not scale[1] or not ratio[0]:
             raise ValueError(f"scale and ratio must be positive, not {scale} and {ratio}")
-        check.member("interpolation", self.interpolation, Inter)
+        self._check_filter()
         check.integer("max_attempts", self.max_attempts, 1, 10_000)
         self._set(size=check.size("size", self.size), scale=scale, ratio=ratio)
 
     @property
     def fixed_size(self) -> tuple[int, int]:
         return self.size  # type: ignore[return-value]
-
-    @property
-    def resampling(self) -> Inter:
-        return self.interpolation
 
     def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
         attempts = self.max_attempts
@@ -103,4 +211,4 @@ class RandomResizedCrop(Geometric):
             central = [(sizes.height - height) / 2, (sizes.width - width) / 2, height, width]
             box = np.where(found, box, np.reshape(central, (4, -1)))
         top, left, height, width = box.astype(np.int64)
-        return [Window(top, left, height, width), Resample(*self.fixed_size, self.interpolation)]
+        return [Window(top, left, height, width), self._resample(*self.fixed_size)]

@@ -1,0 +1,73 @@
+"""Pillow's bilinear and bicubic filters, which widen as the image shrinks.
+
+Both passes sum whole lines, which vectorises; the image is transposed between them.
+"""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from minddata.core.typing import Array
+from minddata.kernels import taps
+from minddata.kernels.jit import kernel
+from minddata.kernels.taps import ResizeAlgorithm
+
+
+def resize(image: Array, is_cubic: bool, out: Array) -> None:
+    """Both have one dtype and at most four channels, and `out` is contiguous."""
+    height, width = out.shape[:2]
+    if is_cubic:
+        # Pillow clips the overshoot between its passes, so their order shows.
+        cubic = ResizeAlgorithm.RESIZE_BICUBIC_PILLOW
+        narrow = _resized_lines(cv2.transpose(image), width, cubic, image.dtype)
+        _resized_lines(cv2.transpose(narrow), height, cubic, image.dtype, out)
+    else:
+        linear = ResizeAlgorithm.RESIZE_BILINEAR_PILLOW
+        low = _resized_lines(image, height, linear, np.result_type(image, np.float32))
+        cv2.transpose(_resized_lines(cv2.transpose(low), width, linear, image.dtype), out)
+
+
+def _resized_lines(
+    image: Array,
+    count: int,
+    algorithm: ResizeAlgorithm,
+    dtype: np.dtype[Any],
+    out: Array | None = None,
+) -> Array:
+    out = np.empty((count, *image.shape[1:]), dtype) if out is None else out
+    lines = np.ascontiguousarray(image).reshape(len(image), -1)
+    lines.setflags(write=False)  # one signature for each dtype
+    if out.size != count * lines.shape[1]:
+        raise ValueError("the resampling's arrays do not fit each other")
+    total = np.empty(lines.shape[1], np.result_type(image, np.float32))
+    low, high = (0, 0) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    indices, weights = taps.resizing(len(image), count, algorithm)
+    _sum_lines(lines, indices, weights, total, low, high, out.reshape(count, -1))
+    return out
+
+
+@kernel
+def _sum_lines(
+    lines: Array, indices: Array, weights: Array, total: Array, low: int, high: int, out: Array
+) -> None:
+    """Unless `low` equals `high`, the sums are rounded and clipped to them."""
+    length, last, f = np.uint64(len(total)), len(indices) - 1, np.float32
+    for y in range(len(out)):
+        for k in range(0, last + 1, 2):
+            other = min(k + 1, last)
+            upper, lower = lines[indices[k, y]], lines[indices[other, y]]
+            above, below = weights[k, y], weights[other, y] if k < last else f(0)
+            if k:
+                for x in range(length):
+                    total[x] += above * upper[x] + below * lower[x]
+            else:
+                for x in range(length):
+                    total[x] = above * upper[x] + below * lower[x]
+        line = out[y]
+        if low == high:
+            for x in range(length):
+                line[x] = total[x]
+        else:
+            for x in range(length):
+                line[x] = min(max(np.int32(np.rint(total[x])), np.int32(low)), np.int32(high))
