@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from minddata.core import memory
 from minddata.core.typing import Array
 
 
@@ -45,9 +46,21 @@ def normalize(values: Array, mean: Sequence[float], std: Sequence[float], axis: 
 def channels_first(images: Array) -> Array:
     """(..., H, W, C) as contiguous (..., C, H, W)."""
     *leading, height, width, channels = images.shape
-    out = np.empty((*leading, channels, height, width), images.dtype)
+    out = memory.empty((*leading, channels, height, width), images.dtype)
     if not leading and images.size and channels <= 4 and images.dtype.char in "BHf":
         cv2.split(images, list(out))
     else:
         out[...] = np.moveaxis(images, -1, -3)
     return out
+
+
+def with_empty_channel(images: Array, axis: int) -> Array:
+    """One more channel, of zeros. (H, W) counts as one channel."""
+    if images.ndim == 2:
+        images = np.expand_dims(images, axis)
+    if axis == -1 and images.shape[2:] == (3,) and images.dtype.char == "B" and images.size:
+        padded = cv2.cvtColor(images, cv2.COLOR_RGB2RGBA)
+        pixels = padded.view("<u4")
+        pixels &= 0x00FFFFFF
+        return padded
+    return np.concatenate([images, np.zeros_like(images.take([0], axis))], axis)

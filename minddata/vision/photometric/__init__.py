@@ -1,5 +1,99 @@
 """Ops that change the values of pixels."""
 
-from minddata.vision.photometric.convert import HWC2CHW, Normalize, Rescale, ToTensor
+from minddata.vision.photometric.colour import (
+    AdjustContrast,
+    AdjustHue,
+    AdjustSaturation,
+    RandomColor,
+    RandomColorAdjust,
+    RandomLighting,
+)
+from minddata.vision.photometric.convert import (
+    HWC2CHW,
+    Normalize,
+    NormalizePad,
+    Rescale,
+    ToTensor,
+    ToType,
+)
+from minddata.vision.photometric.erase import CutOut, Erase, RandomErasing
+from minddata.vision.photometric.filters import (
+    AdjustSharpness,
+    GaussianBlur,
+    RandomAdjustSharpness,
+    RandomSharpness,
+)
+from minddata.vision.photometric.forms import ToNumpy, ToPIL, get_image_num_channels, get_image_size
+from minddata.vision.photometric.mix import CutMixBatch, ImageBatchFormat, MixUp, MixUpBatch
+from minddata.vision.photometric.spaces import (
+    ConvertColor,
+    ConvertMode,
+    Grayscale,
+    HsvToRgb,
+    RandomGrayscale,
+    RgbToHsv,
+)
+from minddata.vision.photometric.tone import (
+    AdjustBrightness,
+    AdjustGamma,
+    AutoContrast,
+    Equalize,
+    Invert,
+    Posterize,
+    RandomAutoContrast,
+    RandomEqualize,
+    RandomInvert,
+    RandomPosterize,
+    RandomSolarize,
+    Solarize,
+)
+from minddata.vision.photometric.whiten import LinearTransformation
 
-__all__ = ["HWC2CHW", "Normalize", "Rescale", "ToTensor"]
+__all__ = [
+    "HWC2CHW",
+    "AdjustBrightness",
+    "AdjustContrast",
+    "AdjustGamma",
+    "AdjustHue",
+    "AdjustSaturation",
+    "AdjustSharpness",
+    "AutoContrast",
+    "ConvertColor",
+    "ConvertMode",
+    "CutMixBatch",
+    "CutOut",
+    "Equalize",
+    "Erase",
+    "GaussianBlur",
+    "Grayscale",
+    "HsvToRgb",
+    "ImageBatchFormat",
+    "Invert",
+    "LinearTransformation",
+    "MixUp",
+    "MixUpBatch",
+    "Normalize",
+    "NormalizePad",
+    "Posterize",
+    "RandomAdjustSharpness",
+    "RandomAutoContrast",
+    "RandomColor",
+    "RandomColorAdjust",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
+    "RandomInvert",
+    "RandomLighting",
+    "RandomPosterize",
+    "RandomSharpness",
+    "RandomSolarize",
+    "Rescale",
+    "RgbToHsv",
+    "Solarize",
+    "ToNumpy",
+    "ToPIL",
+    "ToTensor",
+    "ToType",
+    "get_image_num_channels",
+    "get_image_size",
+]

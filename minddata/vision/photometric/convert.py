@@ -9,9 +9,11 @@ import numpy as np
 from minddata.core import check
 from minddata.core.dtype import FLOAT32, UINT8, DataType
 from minddata.core.layout import Layout
+from minddata.core.roles import EncodedImage
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.kernels import pointwise
+from minddata.ops.base import OneToOne, Op, Transform
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
 
 
@@ -78,11 +80,11 @@ class Normalize(Pointwise):
                 "multiply both by 255, or put Rescale(1 / 255, 0) first"
             )
         if len(self.mean) > 1:
-            self._check_channels(field)
+            self.check_channels(field)
         return Field(FLOAT32, field.shape, field.layout)
 
-    def _check_channels(self, field: Field) -> None:
-        axis, shape = self._axis, field.shape
+    def check_channels(self, field: Field) -> None:
+        axis, shape = self.axis, field.shape
         channels = None if shape is None else shape[axis] if len(shape) > 2 else 1
         is_elsewhere = len(axes := field.layout.axes) > 2 and axes[axis] != "C"
         if is_elsewhere or channels not in (None, len(self.mean)):
@@ -92,11 +94,82 @@ class Normalize(Pointwise):
             )
 
     @property
-    def _axis(self) -> int:
+    def axis(self) -> int:
         return -1 if self.is_hwc else -3
 
     def compute(self, value: Array) -> Array:
-        return pointwise.normalize(value, self.mean, self.std, self._axis)
+        return pointwise.normalize(value, self.mean, self.std, self.axis)
+
+
+@dataclass(frozen=True)
+class NormalizePad(Transform):
+    """`Normalize`, and one more channel of zeros, as "float32" or "float16".
+
+    >>> NormalizePad([10, 20], [2, 4])(np.uint8([[[12, 12]]])).tolist()
+    [[[1.0, -2.0, 0.0]]]
+    """
+
+    mean: Sequence[float]
+    std: Sequence[float]
+    dtype: str = "float32"
+    is_hwc: bool = True
+
+    def __post_init__(self) -> None:
+        plain = Normalize(self.mean, self.std, self.is_hwc)
+        self._set(mean=plain.mean, std=plain.std)
+        check.one_of("dtype", self.dtype, ("float32", "float16"))
+
+    def parts(self) -> Sequence[Op]:
+        # Padded first, so that the rest is one table.
+        pad = _AddChannel(Normalize(self.mean, self.std, self.is_hwc))
+        normalize = Normalize((*self.mean, 0), (*self.std, 1), self.is_hwc)
+        return (pad, normalize, ToType(self.dtype))[: 2 if self.dtype == "float32" else 3]
+
+
+@dataclass(frozen=True)
+class _AddChannel(OneToOne):
+    before: Normalize
+
+    @property
+    def name(self) -> str:
+        return "NormalizePad"
+
+    def output(self, field: Field) -> Field:
+        self.before.output(field)
+        self.before.check_channels(field)
+        if field.shape is None:
+            return Field(field.dtype)
+        shape = list(field.shape)
+        if len(shape) == 2:
+            shape.insert(2 if self.before.is_hwc else 0, 1)
+        shape[self.before.axis] = len(self.before.mean) + 1
+        return Field(field.dtype, tuple(shape), field.layout if len(field.shape) > 2 else Layout())
+
+    def compute(self, value: Array) -> Array:
+        return pointwise.with_empty_channel(value, self.before.axis)
+
+
+@dataclass(frozen=True)
+class ToType(Pointwise):
+    """Cast as `transforms.TypeCast` does. It does not scale.
+
+    >>> ToType("float32")(np.uint8([[0, 255]])).tolist()
+    [[0.0, 255.0]]
+    """
+
+    data_type: object
+    is_faster_than_a_table: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self._set(data_type=check.number_type("data_type", self.data_type))
+
+    def output(self, field: Field) -> Field:
+        check_numbers(field)
+        role = None if isinstance(field.role, EncodedImage) else field.role
+        return Field(DataType(self.data_type), field.shape, field.layout, role)
+
+    def compute(self, value: Array) -> Array:
+        return pointwise.cast(value, DataType(self.data_type).as_numpy())
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,71 @@
+"""Arithmetic across the channels of an (H, W, 3) RGB image."""
+
+import cv2
+import numpy as np
+
+from minddata.core.typing import Array
+from minddata.kernels.levels import rounded, white
+from minddata.kernels.tone import linear
+
+_TO_GREY = np.array([[0.299, 0.587, 0.114]] * 3)
+_AWAY_FROM_GREY = np.eye(3) - _TO_GREY
+_FROM_SIXTH = np.array([5, 3, 1])[:, None]
+
+
+def grey(image: Array) -> Array:
+    """ITU-R 601 luma, as (H, W)."""
+    if image.ndim == 2:
+        return image
+    if image.dtype.char == "d":
+        return np.asarray(image @ _TO_GREY[0])
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def contrast(image: Array, factor: float) -> Array:
+    luma = grey(image)
+    mean: float = cv2.sumElems(luma)[0] / luma.size  # type: ignore[index]
+    return linear(image, factor, (1 - factor) * (mean if luma.dtype.kind == "f" else round(mean)))
+
+
+def saturation(image: Array, factor: float) -> Array:
+    return image if image.ndim == 2 else cv2.transform(image, _TO_GREY + factor * _AWAY_FROM_GREY)
+
+
+def shift(image: Array, offsets: tuple[float, ...]) -> Array:
+    """Add to each channel its offset, in levels out of 255."""
+    amounts = np.multiply(offsets, white(image) / 255)
+    return cv2.add(image, (*amounts.tolist(), 0))  # type: ignore[call-overload, no-any-return]
+
+
+def hue(image: Array, turn: float) -> Array:
+    if image.ndim == 2 or turn == 0:
+        return image
+    if image.dtype.char == "B":  # hue in 256 steps, as in MindSpore and Pillow
+        hsv = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)
+        lines = hsv.reshape(len(hsv), -1)
+        steps = np.zeros(lines.shape[1], np.uint8)
+        steps[::3] = int(turn * 255) % 256
+        lines += steps
+        return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL, hsv)
+    hsv = cv2.cvtColor(image.astype(np.float32, copy=False), cv2.COLOR_RGB2HSV)
+    hsv[..., 0] = (hsv[..., 0] + 360 * turn) % 360
+    return rounded(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB, hsv), image.dtype)
+
+
+def rgb_to_hsv(planes: Array) -> Array:
+    """(3, N) float64 to the same. Hue and saturation lie in 0..1; value keeps the input's scale."""
+    red, green, blue = planes
+    value = planes.max(axis=0)
+    chroma = value - planes.min(axis=0)
+    is_red, is_green = value == red, value == green
+    lead = np.where(is_red, green - blue, np.where(is_green, blue - red, red - green))
+    sixths = lead / np.where(chroma == 0, 1, chroma) + np.where(is_red, 0, 4 - 2 * is_green)
+    turns = sixths / 6 + (sixths < 0)
+    return np.array([turns, chroma / np.where(value == 0, np.inf, value), value])
+
+
+def hsv_to_rgb(planes: Array) -> Array:
+    turns, saturations, value = planes
+    sixths = turns * 6 + _FROM_SIXTH
+    sixths -= 6 * np.floor(sixths / 6)
+    return np.asarray(value - value * saturations * np.minimum(sixths, 4 - sixths).clip(0, 1))

@@ -1,0 +1,244 @@
+"""Painting over rectangles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from minddata.core import check
+from minddata.core.keys import Draws, derive
+from minddata.core.schema import Field
+from minddata.core.typing import Array, Shape
+from minddata.kernels.levels import rounded
+from minddata.ops.kinds import check_channels_last, check_image
+from minddata.vision.photometric.base import Drawn, ImageOp, check_channels
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Box: TypeAlias = tuple[int, int, int, int]
+"""Top, left, height and width."""
+_MOST_CHANNELS = 4
+
+
+def _colour(value: object) -> tuple[float, ...]:
+    is_many = isinstance(value, list | tuple | np.ndarray)
+    return check.numbers("value", value, (1, 3)) if is_many else (check.number("value", value),)
+
+
+def _painted(field: Field, colour: Sequence[float], is_hwc: bool) -> Field:
+    check_image(field)
+    if len(colour) == 3:
+        check_channels(field, (3, 4), -1 if is_hwc else -3)
+    if field.dtype.is_int():
+        limits = np.iinfo(field.dtype.as_numpy())
+        if min(colour) < limits.min or max(colour) > limits.max:
+            raise ValueError(f"value must lie in {limits.min}..{limits.max} for {field}: {colour}")
+    return Field(field.dtype, field.shape, field.layout)
+
+
+def _size(image: Array | Image, is_hwc: bool) -> tuple[int, ...]:
+    if not isinstance(image, np.ndarray):
+        return image.height, image.width
+    return image.shape[-3:-1] if is_hwc and image.ndim > 2 else image.shape[-2:]
+
+
+def _uniform(key: int, number: int) -> float:
+    return (derive(key, number) >> 11) * 2.0**-53
+
+
+@dataclass(frozen=True)
+class _Paint(ImageOp):
+    """Fills boxes with `colour`, or with noise from `noise_key`. A colour leaves alpha alone."""
+
+    boxes: Sequence[Box]
+    colour: tuple[float, ...] = (0,)
+    is_hwc: bool = True
+    noise_key: int | None = None
+
+    @property
+    def name(self) -> str:
+        return "erasing"
+
+    def output(self, field: Field) -> Field:
+        return _painted(field, self.colour, self.is_hwc)
+
+    def compute(self, value: Array) -> Array:
+        result = value.copy()
+        pixels = result[..., None] if value.ndim == 2 else result
+        if not self.is_hwc and value.ndim > 2:
+            pixels = result.swapaxes(-3, -2).swapaxes(-2, -1)
+        for top, left, height, width in self.boxes:
+            lines, columns = slice(max(top, 0), top + height), slice(max(left, 0), left + width)
+            self._fill(pixels[..., lines, columns, :])
+        return result
+
+    def _fill(self, region: Array) -> None:
+        is_float = region.dtype.kind == "f"
+        if self.noise_key is not None:
+            rng = np.random.default_rng(self.noise_key)
+            if is_float:
+                region[...] = rng.standard_normal(region.shape, np.float32)
+            else:
+                top = 1 if region.dtype.kind == "b" else np.iinfo(region.dtype).max
+                region[...] = rng.integers(0, top, region.shape, region.dtype, endpoint=True)
+        elif len(self.colour) == 1:
+            region[...] = self.colour[0] if is_float else round(self.colour[0])
+        else:
+            for channel, level in enumerate(rounded(self.colour, region.dtype)):
+                region[..., channel] = level
+
+
+@dataclass(frozen=True)
+class Erase(ImageOp):
+    """Fill a rectangle with `value`: one number, or red, green and blue.
+
+    The input is never changed, whatever `inplace` says.
+
+    >>> Erase(0, 1, 1, 2, value=9)(np.uint8([[1, 2, 3, 4]])).tolist()
+    [[1, 9, 9, 4]]
+    """
+
+    top: int
+    left: int
+    height: int
+    width: int
+    value: float | Sequence[float] = 0.0
+    inplace: bool = False
+
+    def __post_init__(self) -> None:
+        for name, least in ("top", 0), ("left", 0), ("height", 1), ("width", 1):
+            check.integer(name, getattr(self, name), least)
+        check.flag("inplace", self.inplace)
+        self._set(value=_colour(self.value))
+
+    @cached_property
+    def _paint(self) -> _Paint:
+        return _Paint([(self.top, self.left, self.height, self.width)], _colour(self.value))
+
+    def output(self, field: Field) -> Field:
+        check_channels_last(field)
+        shape = field.shape or (None, None)
+        height, width = shape[-3:-1] if len(shape) > 2 else shape
+        if self.top >= (height or math.inf) or self.left >= (width or math.inf):
+            raise ValueError(f"top={self.top}, left={self.left} lies outside the image, {field}")
+        return self._paint.output(field)
+
+    def compute(self, value: Array) -> Array:
+        return self._paint.compute(value)
+
+
+@dataclass(frozen=True)
+class CutOut(Drawn):
+    """Set `num_patches` squares of side `length` to 0. Each may lie partly or wholly outside.
+
+    >>> CutOut(2, num_patches=200)(np.uint8([[1, 2], [3, 4]])).tolist()
+    [[0, 0], [0, 0]]
+    """
+
+    length: int
+    num_patches: int = 1
+    is_hwc: bool = True
+
+    def __post_init__(self) -> None:
+        check.integer("length", self.length, 1)
+        check.integer("num_patches", self.num_patches, 1)
+        check.flag("is_hwc", self.is_hwc)
+
+    def output(self, field: Field) -> Field:
+        check_image(field)
+        if (is_hwc := _is_hwc(field.shape or ())) not in (None, self.is_hwc):
+            raise ValueError(f"the image is {field}, which needs is_hwc={is_hwc}")
+        return _painted(field, (0,), self.is_hwc)
+
+    def sample(self, draws: Draws, images: Sequence[Array | Image]) -> Sequence[Sequence[ImageOp]]:
+        side, ops = self.length, []
+        for key, image in zip(draws.keys().tolist(), images, strict=True):
+            height, width = _size(image, self.is_hwc)
+            boxes = [
+                (
+                    int(_uniform(key, 2 * patch) * (height + side + 1)) - side,
+                    int(_uniform(key, 2 * patch + 1) * (width + side + 1)) - side,
+                    side,
+                    side,
+                )
+                for patch in range(self.num_patches)
+            ]
+            is_hwc = self.is_hwc or not isinstance(image, np.ndarray)
+            ops.append((_Paint(boxes, is_hwc=is_hwc),))
+        return ops
+
+
+def _is_hwc(shape: Shape) -> bool | None:
+    """Where the shape shows it: channels are few, and lines and columns many."""
+    if len(shape) < 3:
+        return None
+    first_is_few, last_is_few = ((n or math.inf) <= _MOST_CHANNELS for n in (shape[-3], shape[-1]))
+    return last_is_few if first_is_few != last_is_few and None not in shape[-3::2] else None
+
+
+@dataclass(frozen=True)
+class RandomErasing(Drawn):
+    """With probability `prob`, erase a rectangle (Zhong et al., Random Erasing Data Augmentation).
+
+    Its share of the area comes from `scale`, and its width over its height from `ratio`. `value`
+    is one number, three, or "random": normal noise for floats, and any level for integers.
+    The image is (C, H, W) unless its shape shows it to be (H, W, C). The input is never changed,
+    whatever `inplace` says.
+
+    >>> int(RandomErasing(1.0, (0.25, 0.25), (1, 1))(np.ones((1, 8, 8), np.float32)).sum())
+    48
+    """
+
+    prob: float = 0.5
+    scale: Sequence[float] = (0.02, 0.33)
+    ratio: Sequence[float] = (0.3, 3.3)
+    value: float | str | Sequence[float] = 0
+    inplace: bool = False
+    max_attempts: int = 10
+
+    def __post_init__(self) -> None:
+        check.probability("prob", self.prob)
+        self._set(scale=check.interval("scale", self.scale, 0))
+        self._set(ratio=check.interval("ratio", self.ratio, 0))
+        if not self.scale[1] or not self.ratio[0]:
+            raise ValueError(f"scale and ratio must be above 0, not {self.scale} and {self.ratio}")
+        if isinstance(self.value, str):
+            check.one_of("value", self.value, ("random",))
+        else:
+            self._set(value=_colour(self.value))
+        check.flag("inplace", self.inplace)
+        check.integer("max_attempts", self.max_attempts, 1)
+
+    @property
+    def _colour(self) -> tuple[float, ...]:
+        return self.value if isinstance(self.value, tuple) else (0,)
+
+    def output(self, field: Field) -> Field:
+        shape = field.shape or ()
+        colour = self._colour if None not in shape else self._colour[:1]
+        return _painted(field, colour, bool(_is_hwc(shape)))
+
+    def sample(self, draws: Draws, images: Sequence[Array | Image]) -> Sequence[Sequence[ImageOp]]:
+        rows = zip(draws.keys().tolist(), images, strict=True)
+        return [self._ops(*row) if _uniform(row[0], 0) < self.prob else () for row in rows]
+
+    def _ops(self, key: int, image: Array | Image) -> Sequence[ImageOp]:
+        is_hwc = not isinstance(image, np.ndarray) or bool(_is_hwc(image.shape))
+        lines, columns = _size(image, is_hwc)
+        (least, most), (narrowest, widest) = self.scale, self.ratio
+        for number in range(3, 3 + 2 * self.max_attempts, 2):
+            area = lines * columns * (least + (most - least) * _uniform(key, number))
+            ratio = narrowest + (widest - narrowest) * _uniform(key, number + 1)
+            height, width = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
+            if height < lines and width < columns:
+                top = int(_uniform(key, 1) * (lines - height + 1))
+                left = int(_uniform(key, 2) * (columns - width + 1))
+                noise_key = key if self.value == "random" else None
+                return (_Paint([(top, left, height, width)], self._colour, is_hwc, noise_key),)
+        return ()
