@@ -4,3 +4,4 @@ from minddata.vision.codecs import *  # noqa: F403
 from minddata.vision.geometric import *  # noqa: F403
 from minddata.vision.model_input import *  # noqa: F403
 from minddata.vision.photometric import *  # noqa: F403
+from minddata.vision.policies import *  # noqa: F403

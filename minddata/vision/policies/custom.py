@@ -1,0 +1,123 @@
+"""Policies over transforms of the user's choice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any, TypeAlias
+
+from minddata.core import check
+from minddata.core.keys import Draws
+from minddata.ops.base import Op
+from minddata.ops.branching import Branching
+from minddata.ops.function import as_ops
+
+Route: TypeAlias = tuple[int, ...]
+Chances: TypeAlias = Sequence[tuple[int, float]]
+"""Branches, each with the probability that a row takes it."""
+
+
+def route_by_chance(subpolicies: Sequence[Chances], draws: Draws) -> list[Route]:
+    """Each row gets one of the subpolicies, and of that each branch with its probability."""
+    choices = draws.below(len(subpolicies)).tolist()
+    rolls = [draws.uniform().tolist() for _ in range(max(map(len, subpolicies)))]
+    return [
+        tuple(
+            branch
+            for (branch, prob), roll in zip(subpolicies[choice], rolls, strict=False)
+            if roll[row] < prob
+        )
+        for row, choice in enumerate(choices)
+    ]
+
+
+@dataclass(frozen=True)
+class RandomSelectSubpolicy(Branching):
+    """One of several lists of (transform, probability). Each in it applies with its probability.
+
+    >>> from minddata.vision import Invert, Posterize
+    >>> policy = [[(Invert(), 1.0), (Posterize(1), 0.0)]]
+    >>> RandomSelectSubpolicy(policy)(np.uint8([[0, 200]])).tolist()
+    [[255, 55]]
+    """
+
+    policy: Sequence[Sequence[tuple[Callable[..., Any], float]]]
+
+    def __post_init__(self) -> None:
+        policy = tuple(
+            tuple(
+                check.items("a step of policy", step, (2,)) for step in check.items("policy", sub)
+            )
+            for sub in check.items("policy", self.policy)
+        )
+        if not policy or not all(policy):
+            raise ValueError("policy must be lists of (transform, probability), none of them empty")
+        self._set(policy=policy)
+        _ = self.branches, self._chances
+
+    @cached_property
+    def branches(self) -> Sequence[Sequence[Op]]:
+        return [as_ops("policy", [step]) for sub in self.policy for step, _ in sub]
+
+    @cached_property
+    def _chances(self) -> Sequence[Chances]:
+        numbers = count()
+        return [
+            [(next(numbers), check.probability("a probability in policy", p)) for _, p in sub]
+            for sub in self.policy
+        ]
+
+    def routes(self, draws: Draws) -> list[Route]:
+        return route_by_chance(self._chances, draws)
+
+    def sample_routes(self) -> list[Route]:
+        """Each subpolicy with its certain steps, plus one, all or none of the others."""
+        return [
+            tuple(b for b, prob in sub if prob == 1 or (prob > 0 and b in taken))
+            for sub in self._chances
+            for taken in ([], [b for b, _ in sub], *([b] for b, _ in sub))
+        ]
+
+
+@dataclass(frozen=True)
+class UniformAugment(Branching):
+    """Pick `num_ops` different transforms, and apply each of them with probability 1/2.
+
+    They run in the order of the list.
+
+    >>> from minddata.vision import Equalize, Invert
+    >>> UniformAugment([Invert(), Equalize()], 1)(np.uint8([[0, 200]])).shape
+    (1, 2)
+    """
+
+    transforms: Sequence[Callable[..., Any]]
+    num_ops: int = 2
+
+    def __post_init__(self) -> None:
+        self._set(transforms=check.items("transforms", self.transforms))
+        as_ops("transforms", self.transforms)
+        check.integer("num_ops", self.num_ops, 1, len(self.transforms))
+
+    @cached_property
+    def branches(self) -> Sequence[Sequence[Op]]:
+        return [as_ops("transforms", [each]) for each in self.transforms]
+
+    def routes(self, draws: Draws) -> list[Route]:
+        routes = []
+        total = len(self.transforms)
+        for rolls in zip(*(draws.uniform().tolist() for _ in range(total)), strict=True):
+            wanted, route = self.num_ops, []
+            for branch, roll in enumerate(
+                rolls
+            ):  # selection sampling; the roll's lower half applies
+                place = roll * (total - branch)
+                if place < wanted / 2:
+                    route.append(branch)
+                wanted -= place < wanted
+            routes.append(tuple(route))
+        return routes
+
+    def sample_routes(self) -> list[Route]:
+        everything = range(len(self.transforms))
+        runs = (everything[start : start + self.num_ops] for start in everything)
+        return [(), *((branch,) for branch in everything), *map(tuple, runs)]
