@@ -5,7 +5,7 @@ import numpy as np
 
 from minddata.core.typing import Array
 from minddata.kernels.levels import rounded, white
-from minddata.kernels.tone import linear
+from minddata.kernels.tone import linear, scale_bytes
 
 _TO_GREY = np.array([[0.299, 0.587, 0.114]] * 3)
 _AWAY_FROM_GREY = np.eye(3) - _TO_GREY
@@ -23,7 +23,7 @@ def grey(image: Array) -> Array:
 
 def contrast(image: Array, factor: float) -> Array:
     luma = grey(image)
-    mean: float = cv2.sumElems(luma)[0] / luma.size  # type: ignore[index]
+    mean: float = cv2.sumElems(luma)[0] / luma.size
     return linear(image, factor, (1 - factor) * (mean if luma.dtype.kind == "f" else round(mean)))
 
 
@@ -33,8 +33,9 @@ def saturation(image: Array, factor: float) -> Array:
 
 def shift(image: Array, offsets: tuple[float, ...]) -> Array:
     """Add to each channel its offset, in levels out of 255."""
-    amounts = np.multiply(offsets, white(image) / 255)
-    return cv2.add(image, (*amounts.tolist(), 0))  # type: ignore[call-overload, no-any-return]
+    if image.dtype.char == "B":
+        return scale_bytes(image, (0, 0, 0), (1, 1, 1), offsets)
+    return rounded(image + np.multiply(offsets, white(image) / 255, dtype="f4"), image.dtype)
 
 
 def hue(image: Array, turn: float) -> Array:
@@ -43,9 +44,7 @@ def hue(image: Array, turn: float) -> Array:
     if image.dtype.char == "B":  # hue in 256 steps, as in MindSpore and Pillow
         hsv = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)
         lines = hsv.reshape(len(hsv), -1)
-        steps = np.zeros(lines.shape[1], np.uint8)
-        steps[::3] = int(turn * 255) % 256
-        lines += steps
+        lines += np.frombuffer(bytes([int(turn * 255) % 256, 0, 0]) * hsv.shape[1], np.uint8)
         return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL, hsv)
     hsv = cv2.cvtColor(image.astype(np.float32, copy=False), cv2.COLOR_RGB2HSV)
     hsv[..., 0] = (hsv[..., 0] + 360 * turn) % 360

@@ -11,6 +11,10 @@ _DETAIL = np.diag([0, 1, 0]) - _SMOOTH
 
 def sharpness(image: Array, factor: float) -> Array:
     """Scale the image's difference from a smoothed copy. The outermost pixels stay."""
+    if image.dtype.char == "B":
+        import minddata.kernels.byte_loops as loops
+
+        return loops.sharpen(image, float(factor))
     result = cv2.filter2D(image, -1, _SMOOTH + factor * _DETAIL)
     height, width = image.shape[:2]
     lines, columns = slice(None, None, height - 1 or 1), slice(None, None, width - 1 or 1)

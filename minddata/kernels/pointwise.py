@@ -15,6 +15,8 @@ def cast(values: Array, dtype: np.dtype[Any]) -> Array:
 
     numpy leaves floats outside the target's range undefined, so those go through int64.
     """
+    if dtype.char == "f" and _gains_from_a_loop(values):
+        return rescale(values, 1.0, 0.0)
     if values.dtype.kind == "f" and dtype.kind in "iu" and values.size:
         limits = np.iinfo(dtype)
         if not limits.min <= float(values.min()) <= float(values.max()) <= limits.max:
@@ -26,10 +28,33 @@ def cast(values: Array, dtype: np.dtype[Any]) -> Array:
         return values.astype(dtype)
 
 
+def _gains_from_a_loop(values: Array) -> bool:
+    """Labels and the ramps that make tables are not worth loading a kernel for."""
+    return values.dtype.char == "B" and values.size > 1024
+
+
+def rescale(values: Array, factor: float, offset: float) -> Array:
+    """`values * factor + offset` as float32, for terms that float32 holds exactly."""
+    if _gains_from_a_loop(values):
+        import minddata.kernels.byte_loops as loops
+
+        return loops.rescale(values, factor, offset)
+    # Through float64 there is one rounding, which gives MindSpore's bits. For float32 input
+    # that is not worth five times the cost.
+    working = np.float32 if values.dtype == np.float32 else np.float64
+    result = np.asarray(np.multiply(values, factor, dtype=working))
+    result += offset
+    return result.astype(np.float32, copy=False)
+
+
 def normalize(values: Array, mean: Sequence[float], std: Sequence[float], axis: int) -> Array:
     """`(values - mean) / std` in float32, with one pair for all channels or for each."""
-    result = values.astype(np.float32, order="C")
     statistics: Array = np.array([mean, std], np.float32)
+    if _gains_from_a_loop(values) and (len(mean) == 1 or (axis == -1 and len(mean) <= 4)):
+        import minddata.kernels.byte_loops as loops
+
+        return loops.normalize(values, statistics)
+    result = values.astype(np.float32, order="C")
     target = result
     if len(mean) == 1:
         statistics = statistics[:, 0]

@@ -1,6 +1,6 @@
 """Curves from each value of an (H, W) or (H, W, 3) image to a new one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import cv2
@@ -9,18 +9,29 @@ import numpy as np
 from minddata.core.typing import Array
 from minddata.kernels.levels import rounded, white
 from minddata.kernels.pointwise import channels_first
+from minddata.kernels.window import channel_count
+
+_ROUND_DOWN = -0.499  # as Pillow and MindSpore do; whole numbers stay, despite float32's error
 
 
 def linear(image: Array, factor: float, offset: float = 0) -> Array:
-    """`image * factor + offset`, for a factor of 0 or more. Integers round and saturate."""
-    if image.dtype.char == "B" and offset >= 0:
-        return cv2.convertScaleAbs(image, None, factor, offset)
-    return cv2.addWeighted(image, factor, image, 0, offset)
+    """`image * factor + offset`. Integers round and saturate."""
+    if image.dtype.char != "B":
+        return cv2.addWeighted(image, factor, image, 0, offset)
+    return scale_bytes(image, [0], [factor], [offset])
+
+
+def scale_bytes(image: Array, *terms: Sequence[float]) -> Array:
+    """`(image - start) * factor + offset`, from starts, factors and offsets for each channel."""
+    import minddata.kernels.byte_loops as loops
+
+    return loops.scale(image, np.array(terms, np.float32))
 
 
 def gamma(image: Array, exponent: float, gain: float) -> Array:
     if image.dtype.kind != "f":
-        return _look_up(image, _gamma_table(image.dtype.char, exponent, gain))
+        table = _gamma_table(image.dtype.char, exponent, gain)
+        return cv2.LUT(image, table) if len(table) == 256 else table.take(image)
     return np.minimum(np.maximum(image, 0) ** exponent * gain, 1, dtype=image.dtype)
 
 
@@ -45,72 +56,59 @@ def posterize(image: Array, bits: int) -> Array:
 def solarize(image: Array, low: int, high: int) -> Array:
     """Invert the values from `low` to `high`, which are levels out of 255."""
     if image.dtype.char == "B":
-        lines = image.reshape(len(image), -1)
-        mask = cv2.inRange(lines, (low,), (high,))  # type: ignore[call-overload]
-        return np.asarray(np.bitwise_xor(mask, lines, mask)).reshape(image.shape)
+        mask: Array = (image >= low if high == 255 else (image >= low) & (image <= high)).view("u1")
+        np.negative(mask, mask)
+        mask ^= image
+        return mask
     levels = rounded(image * np.float32(255 / white(image)), np.dtype("u1"))
     return np.where((levels >= low) & (levels <= high), invert(image), image)
 
 
 def autocontrast(image: Array, cutoff: float, ignore: tuple[int, ...]) -> Array:
-    def stretch(plane: Array) -> None:
-        if cutoff or ignore:
-            low, high = _bounds(plane, cutoff, ignore)
-        else:
-            low, high = map(int, cv2.minMaxLoc(plane)[:2])
-        if low < high and high - low < white(plane):
-            table = _byte_stretch if plane.dtype.char == "B" else _stretch
-            _look_up(plane, table(plane.dtype.char, low, high), plane)
+    if image.dtype.kind == "f":
+        return _through_levels(image, lambda levels: autocontrast(levels, cutoff, ignore))
+    top, channels = white(image), channel_count(image.shape)
+    if top == 255 and not cutoff and not ignore:
+        import minddata.kernels.byte_loops as loops
 
-    return _edit_planes(image, stretch)
+        bounds = loops.extremes(image, channels).T.tolist()
+    else:
+        bounds = [_bounds(_histogram(image, each), cutoff, ignore) for each in range(channels)]
+    starts = [low if low < high else 0 for low, high in bounds]
+    factors = [top / (high - low) if low < high else 1 for low, high in bounds]
+    if top == 255:
+        return scale_bytes(image, starts, factors, [_ROUND_DOWN] * channels)
+    return rounded((image - np.array(starts)) * factors + _ROUND_DOWN, image.dtype)
 
 
-def _bounds(plane: Array, cutoff: float, ignore: tuple[int, ...]) -> tuple[int, int]:
+def _bounds(counts: Array, cutoff: float, ignore: tuple[int, ...]) -> tuple[int, int]:
     """The darkest and lightest value, apart from `cutoff` percent at each end."""
-    counts = _histogram(plane)
     counts.reshape(256, -1)[list(ignore)] = 0
     up_to = counts.cumsum()
     cut = int(up_to[-1] * cutoff // 100)
     return int(up_to.searchsorted(cut, "right")), int(up_to.searchsorted(up_to[-1] - cut))
 
 
-def _stretch(dtype: str, low: int, high: int) -> Array:
-    top = np.iinfo(dtype).max
-    scale = top / (high - low)
-    return (np.arange(top + 1) * scale - low * scale + 1e-6).clip(0, top).astype(dtype)
-
-
-_byte_stretch = lru_cache(maxsize=4096)(_stretch)
-
-
 def equalize(image: Array) -> Array:
-    def flatten(plane: Array) -> None:
-        if plane.dtype.char == "B":
-            cv2.equalizeHist(plane, plane)
-            return
-        above_darkest = _histogram(plane).cumsum() - np.count_nonzero(plane == plane.min())
-        if above_darkest[-1]:
-            table = rounded(above_darkest * (white(plane) / above_darkest[-1]), plane.dtype)
-            _look_up(plane, table, plane)
-
-    return _edit_planes(image, flatten)
-
-
-def _histogram(plane: Array) -> Array:
-    levels = white(plane) + 1
-    return cv2.calcHist([plane], [0], None, [levels], [0, levels]).ravel().astype(np.int64)
-
-
-def _look_up(image: Array, table: Array, out: Array | None = None) -> Array:
-    return cv2.LUT(image, table, out) if len(table) == 256 else table.take(image, out=out)
-
-
-def _edit_planes(image: Array, edit: Callable[[Array], None]) -> Array:
-    """`edit` changes a copy of each channel. It sees floats as 16-bit levels."""
     if image.dtype.kind == "f":
-        levels = _edit_planes(rounded(image * 65535, np.dtype("u2")), edit)
-        return (levels / 65535).astype(image.dtype)
+        return _through_levels(image, equalize)
     planes = [image.copy()] if image.ndim == 2 else list(channels_first(image))
     for plane in planes:
-        edit(plane)
+        if plane.dtype.char == "B":
+            cv2.equalizeHist(plane, plane)
+            continue
+        above_darkest = _histogram(plane, 0).cumsum() - np.count_nonzero(plane == plane.min())
+        if above_darkest[-1]:
+            table = rounded(above_darkest * (white(plane) / above_darkest[-1]), plane.dtype)
+            plane[...] = table.take(plane)
     return planes[0] if image.ndim == 2 else cv2.merge(planes)
+
+
+def _histogram(image: Array, channel: int) -> Array:
+    levels = white(image) + 1
+    return cv2.calcHist([image], [channel], None, [levels], [0, levels]).ravel().astype(np.int64)
+
+
+def _through_levels(image: Array, function: Callable[[Array], Array]) -> Array:
+    """A function of histograms, applied to floats as 16-bit levels."""
+    return (function(rounded(image * 65535, np.dtype("u2"))) / 65535).astype(image.dtype)

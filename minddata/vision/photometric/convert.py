@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -16,6 +17,8 @@ from minddata.kernels import pointwise
 from minddata.ops.base import OneToOne, Op, Transform
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
 
+_ONE_LEVEL = float(np.float32(1 / 255))
+
 
 @dataclass(frozen=True)
 class Rescale(Pointwise):
@@ -27,6 +30,7 @@ class Rescale(Pointwise):
 
     rescale: float
     shift: float
+    is_faster_than_a_table: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check.number("rescale", self.rescale)
@@ -39,12 +43,11 @@ class Rescale(Pointwise):
         return Field(FLOAT32, field.shape, field.layout)
 
     def compute(self, value: Array) -> Array:
-        # Through float64 there is one rounding, which gives MindSpore's bits. For float32 input
-        # that is not worth five times the cost.
-        working = np.float32 if value.dtype == np.float32 else np.float64
-        result = np.asarray(np.multiply(value, float(np.float32(self.rescale)), dtype=working))
-        result += float(np.float32(self.shift))
-        return result.astype(np.float32, copy=False)
+        return pointwise.rescale(value, *self._terms)
+
+    @cached_property
+    def _terms(self) -> tuple[float, float]:
+        return float(np.float32(self.rescale)), float(np.float32(self.shift))
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Normalize(Pointwise):
     mean: Sequence[float]
     std: Sequence[float]
     is_hwc: bool = True
+    is_faster_than_a_table: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         mean, std = check.numbers("mean", self.mean), check.numbers("std", self.std)
@@ -120,7 +124,7 @@ class NormalizePad(Transform):
         check.one_of("dtype", self.dtype, ("float32", "float16"))
 
     def parts(self) -> Sequence[Op]:
-        # Padded first, so that the rest is one table.
+        # Bytes are cheaper to pad than floats.
         pad = _AddChannel(Normalize(self.mean, self.std, self.is_hwc))
         normalize = Normalize((*self.mean, 0), (*self.std, 1), self.is_hwc)
         return (pad, normalize, ToType(self.dtype))[: 2 if self.dtype == "float32" else 3]
@@ -206,6 +210,7 @@ class ToTensor(Pointwise):
     """
 
     output_type: object = np.float32
+    is_faster_than_a_table: ClassVar[bool] = True
     moves_channels_first: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -219,6 +224,9 @@ class ToTensor(Pointwise):
     def compute(self, value: Array) -> Array:
         planes = value[None] if value.ndim == 2 else pointwise.channels_first(value)
         # MindSpore multiplies by the reciprocal, which differs from division in the last bit.
-        scaled = np.multiply(planes, np.float32(1 / 255), dtype=np.float32)
+        if planes.dtype.char == "B":
+            scaled = pointwise.rescale(planes, _ONE_LEVEL, 0.0)
+        else:
+            scaled = np.multiply(planes, np.float32(_ONE_LEVEL), dtype=np.float32)
         dtype = DataType(self.output_type).as_numpy()
         return scaled if dtype == scaled.dtype else pointwise.cast(scaled, dtype)

@@ -1,7 +1,7 @@
 """The ordinary ops behind the names that the published policies use."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Ints, Move, Sizes, Window
 from minddata.vision import geometric, photometric
 
-_ENHANCERS = {
+_ENHANCERS: dict[str, Callable[[float], Op]] = {
     "Brightness": photometric.AdjustBrightness,
     "Color": photometric.AdjustSaturation,
     "Contrast": photometric.AdjustContrast,
