@@ -36,7 +36,9 @@ def signature(name, value):
 
 def entry(name, value):
     is_enum = inspect.isclass(value) and issubclass(value, Enum)
-    usage = ", ".join(f"`{m}`" for m in value.__members__) if is_enum else f"`{signature(name, value)}`"
+    usage = (
+        ", ".join(f"`{m}`" for m in value.__members__) if is_enum else f"`{signature(name, value)}`"
+    )
     text = inspect.cleandoc(value.__doc__ or "")
     if text.startswith(f"{name}("):  # what dataclasses and named tuples get for a docstring
         text = ""

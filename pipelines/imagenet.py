@@ -52,4 +52,6 @@ if __name__ == "__main__":
     parser.add_argument("--batch-size", type=int, default=128)
     args = parser.parse_args()
     report("Training", training(args.train_folder, args.recipe, batch_size=args.batch_size))
-    report("Evaluation", evaluation(args.validation_folder, args.recipe, batch_size=args.batch_size))
+    report(
+        "Evaluation", evaluation(args.validation_folder, args.recipe, batch_size=args.batch_size)
+    )

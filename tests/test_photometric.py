@@ -123,6 +123,13 @@ def test_the_loops_for_bytes_give_numpys_bits(op):
     assert_same(op(image), op(image.astype(np.uint16)))
 
 
+def test_normalize_pad_adds_a_channel_to_each_pixel():
+    for image in IMAGE, FLOATS, IMAGE[..., :1]:
+        statistics = [9, 80, 7][: image.shape[2]], [3, 50, 2][: image.shape[2]]
+        expected = np.pad(v.Normalize(*statistics)(image), [(0, 0), (0, 0), (0, 1)])
+        assert_same(v.NormalizePad(*statistics)(image), expected)
+
+
 def test_random_erasing_finds_the_channels_and_fills_as_told():
     square = {"prob": 1.0, "scale": (0.25, 0.25), "ratio": (1, 1)}
     for shape, axes in ((3, 20, 20), (1, 2)), ((20, 20, 3), (0, 1)):

@@ -39,8 +39,8 @@ def test_a_policy_has_each_of_mindspores_steps(text):
     ours = np.unique([op(INPUTS["rgb"]) for _ in range(600)], axis=0).astype(int)
     # MindSpore's translations move the whole picture out of sight.
     theirs = [image for image in RECORDED[text] if np.ptp(image)]
-    distances = [np.abs(ours - image).mean(axis=(1, 2, 3)).min() for image in theirs]
-    assert max(distances) <= 1
+    for image in theirs:  # at 135 degrees, the diagonals lie exactly between two pixels
+        assert (np.abs(ours - image) <= 1).mean(axis=(1, 2, 3)).max() > 0.93
     assert len(ours) <= len(theirs) + 5
 
 

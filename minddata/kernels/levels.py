@@ -14,8 +14,8 @@ def white(image: Array) -> int:
     return _WHITE[image.dtype.char]
 
 
-def check_unit_range(op: str, image: Array) -> None:
-    if image.dtype.kind == "f" and (top := image.max()) > _FAR_BEYOND_WHITE:
+def check_unit_range(op: str, floats: Array) -> None:
+    if (top := floats.max()) > _FAR_BEYOND_WHITE:
         raise ValueError(
             f"{op}: takes floats in 0..1, and this image reaches {top:g}; "
             "put Rescale(1 / 255, 0) first"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from minddata.kernels.levels import check_unit_range
 from minddata.ops.base import OneToOne
 from minddata.ops.kinds import check_channels_last
 from minddata.ops.pictures import Pictures
+from minddata.ops.row_key import direct_call_key
+from minddata.vision.photometric.calls import CalledByRow, rolls
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -45,19 +47,21 @@ def check_channels(field: Field, counts: Sequence[int], axis: int = -1) -> None:
         raise ValueError(f"takes {order} images of {wanted} channels, not {field}")
 
 
-def within(bounds: Sequence[float], uniform: Array) -> list[float]:
-    """Draws from [0, 1) as draws between the bounds."""
-    low, high = bounds
-    return [low + (high - low) * each for each in uniform.tolist()]
+def within(bounds: Sequence[float], roll: Iterator[float]) -> float:
+    return bounds[0] + (bounds[1] - bounds[0]) * next(roll)
 
 
 def as_picture(pixels: Array) -> Image:
-    from PIL.Image import fromarray
+    import PIL.Image
 
-    return fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    if pixels.shape[2:] == (3,) and pixels.dtype.char == "B":  # fromarray would clear it first
+        picture = PIL.Image.new("RGB", pixels.shape[1::-1], None)
+        picture.frombytes(np.ascontiguousarray(pixels).data)  # type: ignore[arg-type]
+        return picture
+    return PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
-class ImageOp(OneToOne):
+class ImageOp(CalledByRow, OneToOne):
     """An op on the values of one image column. PIL images stay PIL images."""
 
     @classmethod
@@ -74,6 +78,10 @@ class ImageOp(OneToOne):
                 f"not {picture.mode}. Call convert('RGB') on it first"
             )
         return as_picture(self.compute(np.asarray(picture)))
+
+    def call(self, *values: Any) -> Any:
+        image = values[0]
+        return self.compute(image) if isinstance(image, np.ndarray) else self.compute_picture(image)
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         values = columns[0]
@@ -103,64 +111,56 @@ class Photometric(ImageOp):
     def compute(self, value: Array) -> Array:
         if value.ndim > 3:
             return np.stack([self.compute(frame) for frame in value])
-        channels = value.shape[2:]
-        if channels == (1,):
-            return self.compute(value[..., 0])[..., None]
-        if channels == (4,) and not self.adjusts_alpha:
-            return np.dstack([self.compute(np.ascontiguousarray(value[..., :3])), value[..., 3]])
-        if self.needs_white:
+        if value.ndim == 3 and (channels := value.shape[2]) != 3:
+            if channels == 1:
+                return self.compute(value[..., 0])[..., None]
+            if not self.adjusts_alpha:
+                return np.dstack([self.compute(value[..., :3].copy()), value[..., 3]])
+        if self.needs_white and value.itemsize > 2:
             check_unit_range(self.name, value)
         return self.adjust(value)
 
 
-class Drawn(OneToOne):
+class Drawn(CalledByRow, OneToOne):
     """A random op: for each row, it draws the plain ops that the row goes through."""
 
     is_random: ClassVar[bool] = True
 
     @abstractmethod
-    def sample(self, draws: Draws, images: Sequence[Array | Image]) -> Sequence[Sequence[ImageOp]]:
-        """The plain ops for each image."""
+    def sample(self, roll: Iterator[float], image: Array | Image) -> Sequence[ImageOp]: ...
+
+    def _on_row(self, image: Any, key: int) -> Any:
+        for op in self.sample(rolls(key), image):
+            image = op.compute(image) if type(image) is np.ndarray else op.call(image)
+        return image
+
+    def call(self, *values: Any) -> Any:
+        return self._on_row(values[0], direct_call_key())
 
     def compute(self, value: Array) -> Array:
-        result: Array = self(value)
+        result: Array = self.call(value)
         return result
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
-        values = columns[0]
+        values, keys = columns[0], draws.keys().tolist()
         if isinstance(values, Pictures):
-            pictures = list(values.images)
-            for row, ops in enumerate(self.sample(draws, pictures)):
-                for op in ops:
-                    pictures[row] = op.compute_picture(pictures[row])
-            return [Pictures(pictures, is_shared=True)]  # some may be the input's own
-        images = list(column.rows(values))
-        for row, ops in enumerate(self.sample(draws, images)):
-            for op in ops:
-                images[row] = op.compute(images[row])
-        return [images]
+            return [Pictures(list(map(self._on_row, values.images, keys)), values.is_shared)]
+        return [list(map(self._on_row, column.rows(values), keys))]
 
 
-class DrawnPhotometric(Drawn):
-    """A random op whose draws do not depend on the image."""
-
-    @abstractmethod
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]: ...
+class Twinned(Drawn):
+    """A random op that takes the inputs that its plain twin does."""
 
     @property
     @abstractmethod
-    def twin(self) -> ImageOp:
-        """A plain op that takes the same inputs."""
-
-    def sample(self, draws: Draws, images: Sequence[Array | Image]) -> Sequence[Sequence[ImageOp]]:
-        return self.twins(draws)
+    def twin(self) -> ImageOp: ...
 
     def output(self, field: Field) -> Field:
         return self.twin.output(field)
 
 
 @dataclass(frozen=True)
-class Sometimes(DrawnPhotometric):
+class Sometimes(Twinned):
     """Its twin with the probability in the field `prob`."""
 
     def __post_init__(self) -> None:
@@ -174,5 +174,5 @@ class Sometimes(DrawnPhotometric):
     def _ops(self) -> tuple[ImageOp]:
         return (self.twin,)
 
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]:
-        return [self._ops if each < self._prob else () for each in draws.uniform().tolist()]
+    def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
+        return self._ops if next(roll) < self._prob else ()

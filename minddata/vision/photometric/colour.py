@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from minddata.core import check
-from minddata.core.keys import Draws
 from minddata.core.typing import Array
 from minddata.kernels import colour
-from minddata.vision.photometric.base import DrawnPhotometric, ImageOp, Photometric, within
+from minddata.vision.photometric.base import ImageOp, Photometric, Twinned, within
 from minddata.vision.photometric.tone import AdjustBrightness
 
 if TYPE_CHECKING:
@@ -89,7 +88,7 @@ class AdjustHue(Photometric):
 
 
 @dataclass(frozen=True)
-class RandomColor(DrawnPhotometric):
+class RandomColor(Twinned):
     """`AdjustSaturation` by a factor from (min, max).
 
     >>> RandomColor((0, 0))(np.uint8([[[200, 100, 0]]])).tolist()
@@ -105,9 +104,8 @@ class RandomColor(DrawnPhotometric):
     def twin(self) -> ImageOp:
         return AdjustSaturation(1)
 
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]:
-        factors = within(self.degrees, draws.uniform())
-        return [(AdjustSaturation.unchecked(saturation_factor=each),) for each in factors]
+    def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
+        return (AdjustSaturation.unchecked(saturation_factor=within(self.degrees, roll)),)
 
 
 _ADJUSTMENTS: dict[str, tuple[type[ImageOp], int]] = {
@@ -120,7 +118,7 @@ _ADJUSTMENTS: dict[str, tuple[type[ImageOp], int]] = {
 
 
 @dataclass(frozen=True)
-class RandomColorAdjust(DrawnPhotometric):
+class RandomColorAdjust(Twinned):
     """`AdjustBrightness`, `AdjustContrast`, `AdjustSaturation` and `AdjustHue` in a random order.
 
     Each factor is drawn from (min, max). One number x means 1 - x to 1 + x, or -x to x for hue.
@@ -148,23 +146,18 @@ class RandomColorAdjust(DrawnPhotometric):
         return AdjustContrast(1)
 
     @cached_property
-    def _active(self) -> list[str]:
-        return [name for name, (_, x) in _ADJUSTMENTS.items() if getattr(self, name) != (x, x)]
-
-    @cached_property
-    def _orders(self) -> list[tuple[int, ...]]:
-        return list(permutations(range(len(self._active))))
-
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]:
-        drawn = [
-            [
-                _ADJUSTMENTS[name][0].unchecked(**{f"{name}_factor": factor})
-                for factor in within(getattr(self, name), draws.uniform())
-            ]
-            for name in self._active
+    def _orders(self) -> list[tuple[tuple[type[ImageOp], str, Sequence[float]], ...]]:
+        """Each order of the adjustments that change something: their ops, arguments and ranges."""
+        active = [
+            (kind, f"{name}_factor", getattr(self, name))
+            for name, (kind, neutral) in _ADJUSTMENTS.items()
+            if getattr(self, name) != (neutral, neutral)
         ]
-        orders = enumerate(draws.below(len(self._orders)).tolist())
-        return [[drawn[step][row] for step in self._orders[order]] for row, order in orders]
+        return list(permutations(active))
+
+    def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
+        order = self._orders[int(next(roll) * len(self._orders))]
+        return [kind.unchecked(**{name: within(bounds, roll)}) for kind, name, bounds in order]
 
 
 @dataclass(frozen=True)
@@ -182,7 +175,7 @@ class _Lighting(Photometric):
 
 
 @dataclass(frozen=True)
-class RandomLighting(DrawnPhotometric):
+class RandomLighting(Twinned):
     """AlexNet's lighting noise: shift all pixels along ImageNet's principal colours.
 
     The weight of each is normal, with standard deviation `alpha`.
@@ -200,7 +193,6 @@ class RandomLighting(DrawnPhotometric):
     def twin(self) -> ImageOp:
         return _Lighting((0, 0, 0))
 
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]:
-        rows = zip(*(draws.uniform().tolist() for _ in range(3)), strict=True)
-        weights = ([self.alpha * _normal(each or 0.5) for each in row] for row in rows)
-        return [(_Lighting(tuple(_COMPONENTS.dot(each).tolist())),) for each in weights]
+    def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
+        weights = [self.alpha * _normal(next(roll) or 0.5) for _ in range(3)]
+        return (_Lighting(tuple(_COMPONENTS.dot(weights).tolist())),)

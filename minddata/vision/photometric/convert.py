@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from minddata.core.typing import Array
 from minddata.kernels import pointwise
 from minddata.ops.base import OneToOne, Op, Transform
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
+from minddata.vision.photometric.calls import OnArrays
 
 _ONE_LEVEL = float(np.float32(1 / 255))
 
 
 @dataclass(frozen=True)
-class Rescale(Pointwise):
+class Rescale(OnArrays, Pointwise):
     """`image * rescale + shift`, as float32.
 
     >>> Rescale(0.5, 1)(np.uint8([[2, 4]])).tolist()
@@ -51,7 +52,7 @@ class Rescale(Pointwise):
 
 
 @dataclass(frozen=True)
-class Normalize(Pointwise):
+class Normalize(OnArrays, Pointwise):
     """`(image - mean) / std` for each channel, as float32. It does not divide by 255.
 
     >>> Normalize([10, 20], [2, 4])(np.uint8([[[12, 12]]])).tolist()
@@ -154,7 +155,7 @@ class _AddChannel(OneToOne):
 
 
 @dataclass(frozen=True)
-class ToType(Pointwise):
+class ToType(OnArrays, Pointwise):
     """Cast as `transforms.TypeCast` does. It does not scale.
 
     >>> ToType("float32")(np.uint8([[0, 255]])).tolist()
@@ -173,11 +174,15 @@ class ToType(Pointwise):
         return Field(DataType(self.data_type), field.shape, field.layout, role)
 
     def compute(self, value: Array) -> Array:
-        return pointwise.cast(value, DataType(self.data_type).as_numpy())
+        return pointwise.cast(value, self._dtype)
+
+    @cached_property
+    def _dtype(self) -> np.dtype[Any]:
+        return DataType(self.data_type).as_numpy()
 
 
 @dataclass(frozen=True)
-class HWC2CHW(Pointwise):
+class HWC2CHW(OnArrays, Pointwise):
     """(H, W, C) to (C, H, W). An (H, W) image stays as it is.
 
     >>> HWC2CHW()(np.zeros((4, 5, 3), np.uint8)).shape
@@ -202,7 +207,7 @@ class HWC2CHW(Pointwise):
 
 
 @dataclass(frozen=True)
-class ToTensor(Pointwise):
+class ToTensor(OnArrays, Pointwise):
     """Divide by 255, and turn (H, W, C) into (C, H, W), or (H, W) into (1, H, W).
 
     >>> ToTensor()(np.uint8([[0, 255]])).tolist()
@@ -228,5 +233,8 @@ class ToTensor(Pointwise):
             scaled = pointwise.rescale(planes, _ONE_LEVEL, 0.0)
         else:
             scaled = np.multiply(planes, np.float32(_ONE_LEVEL), dtype=np.float32)
-        dtype = DataType(self.output_type).as_numpy()
-        return scaled if dtype == scaled.dtype else pointwise.cast(scaled, dtype)
+        return scaled if self._dtype == scaled.dtype else pointwise.cast(scaled, self._dtype)
+
+    @cached_property
+    def _dtype(self) -> np.dtype[Any]:
+        return DataType(self.output_type).as_numpy()

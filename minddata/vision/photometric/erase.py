@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from minddata.core import check
-from minddata.core.keys import Draws, derive
 from minddata.core.schema import Field
 from minddata.core.typing import Array, Shape
 from minddata.kernels.levels import rounded
 from minddata.ops.kinds import check_channels_last, check_image
-from minddata.vision.photometric.base import Drawn, ImageOp, check_channels
+from minddata.vision.photometric.base import Drawn, ImageOp, check_channels, within
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -48,18 +47,14 @@ def _size(image: Array | Image, is_hwc: bool) -> tuple[int, ...]:
     return image.shape[-3:-1] if is_hwc and image.ndim > 2 else image.shape[-2:]
 
 
-def _uniform(key: int, number: int) -> float:
-    return (derive(key, number) >> 11) * 2.0**-53
-
-
 @dataclass(frozen=True)
 class _Paint(ImageOp):
-    """Fills boxes with `colour`, or with noise from `noise_key`. A colour leaves alpha alone."""
+    """Fills boxes with `colour`, or with noise from `seed`. A colour leaves alpha alone."""
 
     boxes: Sequence[Box]
     colour: tuple[float, ...] = (0,)
     is_hwc: bool = True
-    noise_key: int | None = None
+    seed: int | None = None
 
     @property
     def name(self) -> str:
@@ -70,28 +65,26 @@ class _Paint(ImageOp):
 
     def compute(self, value: Array) -> Array:
         result = value.copy()
-        pixels = result[..., None] if value.ndim == 2 else result
-        if not self.is_hwc and value.ndim > 2:
-            pixels = result.swapaxes(-3, -2).swapaxes(-2, -1)
+        is_planar = value.ndim == 2 or not self.is_hwc
         for top, left, height, width in self.boxes:
             lines, columns = slice(max(top, 0), top + height), slice(max(left, 0), left + width)
-            self._fill(pixels[..., lines, columns, :])
+            self._fill(result[..., lines, columns] if is_planar else result[..., lines, columns, :])
         return result
 
     def _fill(self, region: Array) -> None:
         is_float = region.dtype.kind == "f"
-        if self.noise_key is not None:
-            rng = np.random.default_rng(self.noise_key)
+        if self.seed is not None:
+            rng = np.random.default_rng(self.seed)
             if is_float:
                 region[...] = rng.standard_normal(region.shape, np.float32)
             else:
                 top = 1 if region.dtype.kind == "b" else np.iinfo(region.dtype).max
                 region[...] = rng.integers(0, top, region.shape, region.dtype, endpoint=True)
         elif len(self.colour) == 1:
-            region[...] = self.colour[0] if is_float else round(self.colour[0])
+            region.fill(self.colour[0] if is_float else round(self.colour[0]))
         else:
             for channel, level in enumerate(rounded(self.colour, region.dtype)):
-                region[..., channel] = level
+                np.moveaxis(region, -1 if self.is_hwc else -3, 0)[channel] = level
 
 
 @dataclass(frozen=True)
@@ -156,24 +149,17 @@ class CutOut(Drawn):
             raise ValueError(f"the image is {field}, which needs is_hwc={is_hwc}")
         return _painted(field, (0,), self.is_hwc)
 
-    def sample(self, draws: Draws, images: Sequence[Array | Image]) -> Sequence[Sequence[ImageOp]]:
-        side, ops = self.length, []
-        for key, image in zip(draws.keys().tolist(), images, strict=True):
-            height, width = _size(image, self.is_hwc)
-            boxes = [
-                (
-                    int(_uniform(key, 2 * patch) * (height + side + 1)) - side,
-                    int(_uniform(key, 2 * patch + 1) * (width + side + 1)) - side,
-                    side,
-                    side,
-                )
-                for patch in range(self.num_patches)
-            ]
-            is_hwc = self.is_hwc or not isinstance(image, np.ndarray)
-            ops.append((_Paint(boxes, is_hwc=is_hwc),))
-        return ops
+    def sample(self, roll: Iterator[float], image: Array | Image) -> Sequence[ImageOp]:
+        side, is_hwc = self.length, self.is_hwc or not isinstance(image, np.ndarray)
+        down, across = (size + side + 1 for size in _size(image, is_hwc))
+        boxes = [
+            (int(next(roll) * down) - side, int(next(roll) * across) - side, side, side)
+            for _ in range(self.num_patches)
+        ]
+        return (_Paint.unchecked(boxes=boxes, is_hwc=is_hwc),)
 
 
+@lru_cache(maxsize=256)
 def _is_hwc(shape: Shape) -> bool | None:
     """Where the shape shows it: channels are few, and lines and columns many."""
     if len(shape) < 3:
@@ -215,7 +201,7 @@ class RandomErasing(Drawn):
         check.flag("inplace", self.inplace)
         check.integer("max_attempts", self.max_attempts, 1)
 
-    @property
+    @cached_property
     def _colour(self) -> tuple[float, ...]:
         return self.value if isinstance(self.value, tuple) else (0,)
 
@@ -224,21 +210,19 @@ class RandomErasing(Drawn):
         colour = self._colour if None not in shape else self._colour[:1]
         return _painted(field, colour, bool(_is_hwc(shape)))
 
-    def sample(self, draws: Draws, images: Sequence[Array | Image]) -> Sequence[Sequence[ImageOp]]:
-        rows = zip(draws.keys().tolist(), images, strict=True)
-        return [self._ops(*row) if _uniform(row[0], 0) < self.prob else () for row in rows]
-
-    def _ops(self, key: int, image: Array | Image) -> Sequence[ImageOp]:
+    def sample(self, roll: Iterator[float], image: Array | Image) -> Sequence[ImageOp]:
+        if next(roll) >= self.prob:
+            return ()
         is_hwc = not isinstance(image, np.ndarray) or bool(_is_hwc(image.shape))
         lines, columns = _size(image, is_hwc)
-        (least, most), (narrowest, widest) = self.scale, self.ratio
-        for number in range(3, 3 + 2 * self.max_attempts, 2):
-            area = lines * columns * (least + (most - least) * _uniform(key, number))
-            ratio = narrowest + (widest - narrowest) * _uniform(key, number + 1)
+        for _ in range(self.max_attempts):
+            area, ratio = lines * columns * within(self.scale, roll), within(self.ratio, roll)
             height, width = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
             if height < lines and width < columns:
-                top = int(_uniform(key, 1) * (lines - height + 1))
-                left = int(_uniform(key, 2) * (columns - width + 1))
-                noise_key = key if self.value == "random" else None
-                return (_Paint([(top, left, height, width)], self._colour, is_hwc, noise_key),)
+                top, left = next(roll) * (lines - height + 1), next(roll) * (columns - width + 1)
+                boxes = [(int(top), int(left), height, width)]
+                seed = int(next(roll) * 2**53) if self.value == "random" else None
+                return (
+                    _Paint.unchecked(boxes=boxes, colour=self._colour, is_hwc=is_hwc, seed=seed),
+                )
         return ()

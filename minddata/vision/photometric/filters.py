@@ -1,20 +1,19 @@
 """Blurring and sharpening. Both also filter the alpha channel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from minddata.core import check
-from minddata.core.keys import Draws
 from minddata.core.typing import Array
 from minddata.kernels import filters
 from minddata.vision.photometric.base import (
-    DrawnPhotometric,
     ImageOp,
     Photometric,
     Sometimes,
+    Twinned,
     within,
 )
 
@@ -85,7 +84,7 @@ class RandomAdjustSharpness(Sometimes):
 
 
 @dataclass(frozen=True)
-class RandomSharpness(DrawnPhotometric):
+class RandomSharpness(Twinned):
     """`AdjustSharpness` by a factor from (min, max).
 
     >>> RandomSharpness((0, 0))(np.uint8([[0, 0, 0], [0, 130, 0], [0, 0, 0]]))[1].tolist()
@@ -101,6 +100,5 @@ class RandomSharpness(DrawnPhotometric):
     def twin(self) -> ImageOp:
         return AdjustSharpness(1)
 
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]:
-        factors = within(self.degrees, draws.uniform())
-        return [(AdjustSharpness.unchecked(sharpness_factor=each),) for each in factors]
+    def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
+        return (AdjustSharpness.unchecked(sharpness_factor=within(self.degrees, roll)),)

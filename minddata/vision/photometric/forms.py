@@ -21,10 +21,11 @@ from minddata.vision.photometric.base import (
     check_channels,
     check_pixel_type,
 )
+from minddata.vision.photometric.calls import CalledByRow, OnArrays
 
 
 @dataclass(frozen=True)
-class ToNumpy(OneToOne):
+class ToNumpy(OnArrays):
     """A PIL image as an array. Arrays stay as they are.
 
     >>> ToNumpy()(ToPIL()(np.uint8([[1, 2]]))).tolist()
@@ -39,7 +40,7 @@ class ToNumpy(OneToOne):
 
 
 @dataclass(frozen=True)
-class ToPIL(OneToOne):
+class ToPIL(CalledByRow, OneToOne):
     """An array as a PIL image: uint8 with 1 to 4 channels, or grey uint16 or float32.
 
     >>> ToPIL()(np.zeros((2, 5, 3), np.uint8)).size
@@ -64,10 +65,14 @@ class ToPIL(OneToOne):
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         values = columns[0]
         if isinstance(values, Pictures):
-            return [Pictures(values.images, is_shared=True)]
+            return [values]
+        return [Pictures([self.call(image) for image in column.rows(values)])]
+
+    def call(self, *values: Any) -> Any:
+        if not isinstance(image := values[0], np.ndarray):
+            return image
         # Pillow keeps the memory of all but RGB arrays.
-        images = [row if row.shape[2:] == (3,) else row.copy() for row in column.rows(values)]
-        return [Pictures([as_picture(image) for image in images])]
+        return as_picture(image if image.shape[2:] == (3,) else image.copy())
 
 
 def _shape(name: str, image: Any) -> tuple[int, ...]:

@@ -2,10 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import cv2
 import numpy as np
@@ -13,15 +13,19 @@ import numpy as np
 from minddata.core import check, column, memory
 from minddata.core.column import Column
 from minddata.core.dtype import FLOAT32, DataType
-from minddata.core.keys import Draws, keys_at, unit_interval
+from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.ops.base import Op, infer_named
 from minddata.ops.function import Function
 from minddata.ops.kinds import check_numbers
+from minddata.ops.row_key import direct_call_key
 from minddata.vision.photometric.base import check_pixel_type
+from minddata.vision.photometric.calls import CalledByRow, rolls, shuffled
 
 _FLOAT64 = DataType("float64")
+Batch: TypeAlias = tuple[Array, Array]
+"""Images and their labels."""
 
 
 class ImageBatchFormat(IntEnum):
@@ -36,34 +40,34 @@ def _check_alpha(alpha: object) -> None:
         raise ValueError("alpha must be above 0")
 
 
-def _uniforms(key: int, *shape: int) -> Array:
-    return unit_interval(keys_at(key, np.arange(math.prod(shape)))).reshape(shape)
+def _beta(alpha: float, roll: Iterator[float]) -> float:
+    """Beta(alpha, alpha): Bailey's polar method for Student's t, mapped onto 0..1."""
+    power, cosine = math.pow(next(roll), 1 / alpha), math.cos(2 * math.pi * next(roll))
+    centred = cosine * math.sqrt((1 - power) / (power + (1 - power) * cosine**2))
+    return min(max(0.5 + 0.5 * centred, 0), 1)
 
 
-def _beta(alpha: float, first: Array, second: Array) -> Array:
-    """Beta(alpha, alpha) from two uniform draws: Bailey's polar method for t, mapped to 0..1."""
-    power, cosine = first ** (1 / alpha), np.cos(2 * np.pi * second)
-    return np.asarray(0.5 + 0.5 * cosine * np.sqrt((1 - power) / (power + (1 - power) * cosine**2)))
+def _mixed(own: Array, others: Array, weights: Sequence[float]) -> Array:
+    shares = np.array(weights, np.float64).reshape(-1, *[1] * (own.ndim - 1))
+    return np.asarray(own * shares + others * (1 - shares))
 
 
-def _mixed(own: Array, others: Array, weights: Array) -> Array:
-    weights = weights.reshape(-1, *[1] * (own.ndim - 1))
-    return np.asarray(own * weights + others * (1 - weights))
-
-
-def _blended(images: Array, others: Sequence[Array], weights: Sequence[float]) -> Array:
+def _blended(
+    images: Array, others: Array, partners: Sequence[int], weights: Sequence[float]
+) -> Array:
+    """Each image with `others[partner]`."""
     result = memory.empty(images.shape, images.dtype)
-    for image, other, weight, out in zip(images, others, weights, result, strict=True):
-        flat = (each.reshape(1, -1) for each in (image, other, out))
-        cv2.addWeighted(next(flat), weight, next(flat), 1 - weight, 0, next(flat))
+    own, other, out = (each.reshape(len(images), 1, -1) for each in (images, others, result))
+    for row, (partner, weight) in enumerate(zip(partners, weights, strict=True)):
+        cv2.addWeighted(own[row], weight, other[partner], 1 - weight, 0, out[row])
     return result
 
 
-class _Mixing(Op):
+class _Mixing(CalledByRow):
     is_random: ClassVar[bool] = True
 
     @abstractmethod
-    def mix(self, images: Array, labels: Array, key: int) -> tuple[Array, Array]: ...
+    def mix(self, images: Array, labels: Array, roll: Iterator[float]) -> Batch: ...
 
     def infer(self, fields: Sequence[Field]) -> list[Field]:
         if len(fields) != 2:
@@ -79,9 +83,12 @@ class _Mixing(Op):
             raise ValueError(f"takes as many labels as images, not {labels} for {images}")
         return [Field(images.dtype, images.shape, images.layout), Field(FLOAT32, labels.shape)]
 
+    def call(self, *values: Any) -> Any:
+        return self.mix(values[0], values[1], rolls(direct_call_key()))
+
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         images, labels = map(column.rows, columns)
-        mixed = list(map(self.mix, images, labels, draws.keys().tolist()))
+        mixed = list(map(self.mix, images, labels, map(rolls, draws.keys().tolist())))
         return [[pair[0] for pair in mixed], [pair[1] for pair in mixed]]
 
 
@@ -101,12 +108,10 @@ class MixUpBatch(_Mixing):
     def __post_init__(self) -> None:
         _check_alpha(self.alpha)
 
-    def mix(self, images: Array, labels: Array, key: int) -> tuple[Array, Array]:
-        uniforms = _uniforms(key, len(images) + 2)
-        weight, partners = _beta(self.alpha, uniforms[0], uniforms[1]), uniforms[2:].argsort()
-        others = [images[partner] for partner in partners.tolist()]
-        blended = _blended(images, others, [float(weight)] * len(images))
-        return blended, _mixed(labels, labels[partners], weight).astype(np.float32)
+    def mix(self, images: Array, labels: Array, roll: Iterator[float]) -> Batch:
+        weights, partners = [_beta(self.alpha, roll)] * len(images), shuffled(len(images), roll)
+        blended = _blended(images, images, partners, weights)
+        return blended, _mixed(labels, labels.take(partners, 0), weights).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -139,21 +144,19 @@ class CutMixBatch(_Mixing):
             raise ValueError(f"takes {self.image_batch_format.name} batches here, not {fields[0]}")
         return outputs
 
-    def mix(self, images: Array, labels: Array, key: int) -> tuple[Array, Array]:
+    def mix(self, images: Array, labels: Array, roll: Iterator[float]) -> Batch:
         is_planar = self.image_batch_format is ImageBatchFormat.NCHW
         lines, columns = images.shape[2:] if is_planar else images.shape[1:3]
-        order, chances, ys, xs, *pair = _uniforms(key, 6, len(images))
-        partners = order.argsort()
-        sides = np.sqrt(_beta(self.alpha, *pair).clip(0)) * (chances < self.prob)
-        result, kept = memory.empty(images.shape, images.dtype), np.empty(len(images))
+        partners, kept = shuffled(len(images), roll), []
+        result = memory.empty(images.shape, images.dtype)
         result[...] = images
-        rows = zip(*(each.tolist() for each in (partners, sides, ys, xs)), strict=True)
-        for row, (partner, side, y, x) in enumerate(rows):
-            down, across = _span(lines, side, y), _span(columns, side, x)
+        for row, partner in enumerate(partners):
+            side = math.sqrt(_beta(self.alpha, roll)) if next(roll) < self.prob else 0
+            down, across = _span(lines, side, next(roll)), _span(columns, side, next(roll))
             region = (slice(None), down, across) if is_planar else (down, across)
             result[row][region] = patch = images[partner][region]
-            kept[row] = 1 - patch.size * len(images) / images.size
-        return result, _mixed(labels, labels[partners], kept).astype(np.float32)
+            kept.append(1 - patch.size * len(images) / images.size)
+        return result, _mixed(labels, labels.take(partners, 0), kept).astype(np.float32)
 
 
 def _span(size: int, share: float, place: float) -> slice:
@@ -196,16 +199,16 @@ class MixUp(_Mixing):
             )
         return [Field(_FLOAT64, field.shape, field.layout) for field in outputs]
 
-    def mix(self, images: Array, labels: Array, key: int) -> tuple[Array, Array]:
+    def mix(self, images: Array, labels: Array, roll: Iterator[float]) -> Batch:
         images = images.astype(np.float64, copy=False)
-        others = [*images[1:], images[0]], np.concatenate([labels[1:], labels[:1]])
-        return self.mix_with(images, labels, others, key)
+        return self.mix_with((images, labels), (images, labels), [*range(1, len(images)), 0], roll)
 
     def mix_with(
-        self, images: Array, labels: Array, others: tuple[Sequence[Array], Array], key: int
-    ) -> tuple[Array, Array]:
-        weights = _beta(self.alpha, *_uniforms(key, 2, len(images)))
-        return _blended(images, others[0], weights.tolist()), _mixed(labels, others[1], weights)
+        self, own: Batch, other: Batch, partners: Sequence[int], roll: Iterator[float]
+    ) -> Batch:
+        weights = [_beta(self.alpha, roll) for _ in partners]
+        images = _blended(own[0], other[0], partners, weights)
+        return images, _mixed(own[1], other[1].take(partners, 0), weights)
 
 
 class _MixUpWithPrevious:
@@ -213,12 +216,14 @@ class _MixUpWithPrevious:
 
     def __init__(self, op: MixUp) -> None:
         self._op = op
-        self._previous: tuple[Sequence[Array], Array] | None = None
+        self._previous: Batch | None = None
 
     def __call__(self, images: Array, labels: Array, rng: np.random.Generator) -> tuple[Array, ...]:
         infer_named(self._op, [column.describe([images]), column.describe([labels])])
         images, labels = images.astype(np.float64), labels.astype(np.float64)
         if (previous := self._previous) is not None:
-            images, labels = self._op.mix_with(images, labels, previous, int(rng.integers(2**63)))
-        self._previous = list(images.copy()), labels.copy()
+            images, labels = self._op.mix_with(
+                (images, labels), previous, range(len(images)), iter(rng.random, 1)
+            )
+        self._previous = images.copy(), labels.copy()
         return images, labels

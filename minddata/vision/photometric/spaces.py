@@ -124,11 +124,9 @@ class _GreyInEachChannel(Photometric):
     def name(self) -> str:
         return "RandomGrayscale"
 
-    def output(self, field: Field) -> Field:
-        _THREE_GREYS.output(field)
-        return super().output(field)
-
     def adjust(self, image: Array) -> Array:
+        if image.dtype.char == "d":  # which OpenCV does not convert
+            return colour.saturation(image, 0)
         return image if image.ndim == 2 else _THREE_GREYS.compute(image)
 
 

@@ -1,27 +1,26 @@
-"""Tone curves. The fixed ones fuse with their neighbours into one table."""
+"""Tone curves, fixed or made from an image's histogram."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from minddata.core import check
-from minddata.core.keys import Draws
 from minddata.core.typing import Array
 from minddata.kernels import tone
-from minddata.ops.kinds import Pointwise
-from minddata.vision.photometric.base import DrawnPhotometric, ImageOp, Photometric, Sometimes
+from minddata.vision.photometric.base import ImageOp, Photometric, Sometimes, Twinned
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 
-class _Curve(Photometric, Pointwise):
-    is_faster_than_a_table: ClassVar[bool] = True
+class _Curve(Photometric):
+    """Each value depends on one input value alone."""
+
     needs_white: ClassVar[bool] = True
 
 
@@ -110,7 +109,7 @@ _POSTERIZE = [(Posterize(bits),) for bits in range(9)]
 
 
 @dataclass(frozen=True)
-class RandomPosterize(DrawnPhotometric):
+class RandomPosterize(Twinned):
     """`Posterize` to a number of bits from (min, max), both included.
 
     >>> RandomPosterize((2, 2))(np.uint8([[63, 200]])).tolist()
@@ -128,14 +127,14 @@ class RandomPosterize(DrawnPhotometric):
     def twin(self) -> ImageOp:
         return Posterize(8)
 
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]:
-        return [_POSTERIZE[bits] for bits in _integers_within(self.bits, draws)]
+    def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
+        return _POSTERIZE[_integer_within(self.bits, roll)]
 
 
-def _integers_within(bounds: int | Sequence[int], draws: Draws) -> list[int]:
+def _integer_within(bounds: int | Sequence[int], roll: Iterator[float]) -> int:
     assert not isinstance(bounds, int)
     low, high = bounds
-    return [low + int(each * (high - low + 1)) for each in draws.uniform().tolist()]
+    return low + int(next(roll) * (high - low + 1))
 
 
 @dataclass(frozen=True)
@@ -164,7 +163,7 @@ class Solarize(_Curve):
 
 
 @dataclass(frozen=True)
-class RandomSolarize(DrawnPhotometric):
+class RandomSolarize(Twinned):
     """`Solarize` between two levels, each drawn from (min, max).
 
     >>> RandomSolarize((128, 128))(np.uint8([[100, 200]])).tolist()
@@ -181,9 +180,9 @@ class RandomSolarize(DrawnPhotometric):
     def twin(self) -> ImageOp:
         return Solarize(self.threshold)
 
-    def twins(self, draws: Draws) -> Sequence[Sequence[ImageOp]]:
-        ends = [_integers_within(self.threshold, draws) for _ in range(2)]
-        return [(Solarize.unchecked(threshold=(min(e), max(e))),) for e in zip(*ends, strict=True)]
+    def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
+        ends = _integer_within(self.threshold, roll), _integer_within(self.threshold, roll)
+        return (Solarize.unchecked(threshold=(min(ends), max(ends))),)
 
 
 @dataclass(frozen=True)

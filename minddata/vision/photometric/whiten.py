@@ -8,8 +8,8 @@ import numpy as np
 from minddata.core.dtype import UNKNOWN, DataType
 from minddata.core.schema import Field
 from minddata.core.typing import Array
-from minddata.ops.base import OneToOne
 from minddata.ops.kinds import check_numbers
+from minddata.vision.photometric.calls import OnArrays
 
 
 def _own_floats(name: str, value: object) -> Array:
@@ -19,7 +19,7 @@ def _own_floats(name: str, value: object) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class LinearTransformation(OneToOne):
+class LinearTransformation(OnArrays):
     """`(image.ravel() - mean_vector) @ transformation_matrix`, in the image's shape.
 
     This is how whitening is applied. The result is float32, or float64 if any operand needs it.

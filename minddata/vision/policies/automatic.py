@@ -1,22 +1,20 @@
 """The published augmentation policies. Each step that has a direction takes either at random."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 from minddata.core import check
-from minddata.core.keys import Draws
 from minddata.kernels.resize import Inter
 from minddata.ops.base import Op
-from minddata.ops.branching import Branching
-from minddata.vision.policies.custom import Chances, Route, route_by_chance
+from minddata.vision.policies.base import Chances, Policy, Route, route_by_chance
 from minddata.vision.policies.steps import SEARCH_SPACE, STANDARD, WIDE, Limits, Steps
 from minddata.vision.policies.tables import TABLES, AutoAugmentPolicy
 
 
-class _Policy(Branching):
+class _Published(Policy):
     """Each distinct op is a branch."""
 
     interpolation: Inter
@@ -56,13 +54,12 @@ class _Policy(Branching):
         one_of_each = {type(op): (number,) for op, number in self._numbers.items()}
         return [(), *one_of_each.values()]
 
-    def _any_step(self, draws: Draws) -> list[Route]:
-        routes = self._routes
-        return [routes[int(each * len(routes))] for each in draws.uniform().tolist()]
+    def _any_step(self, roll: Iterator[float]) -> Route:
+        return self._routes[int(next(roll) * len(self._routes))]
 
 
 @dataclass(frozen=True)
-class AutoAugment(_Policy):
+class AutoAugment(_Published):
     """One of the 25 pairs of steps that a search found for a dataset.
 
     From Cubuk et al., "AutoAugment: Learning Augmentation Strategies from Data".
@@ -95,12 +92,12 @@ class AutoAugment(_Policy):
             for directions in ((0, 0), (0, 1), (1, 0), (1, 1))
         ]
 
-    def routes(self, draws: Draws) -> list[Route]:
-        return route_by_chance(self._chances, draws)
+    def route(self, roll: Iterator[float]) -> Route:
+        return route_by_chance(self._chances, roll)
 
 
 @dataclass(frozen=True)
-class RandAugment(_Policy):
+class RandAugment(_Published):
     """`num_ops` steps, each drawn from 14, all at level `magnitude` of `num_magnitude_bins`.
 
     From Cubuk et al., "RandAugment: Practical Automated Data Augmentation with a Reduced Search
@@ -125,17 +122,12 @@ class RandAugment(_Policy):
     def _steps(self) -> Sequence[tuple[str, float]]:
         return [(name, self.magnitude / (self.num_magnitude_bins - 1)) for name in SEARCH_SPACE]
 
-    def routes(self, draws: Draws) -> list[Route]:
-        routes: list[Route] = [()] * len(draws)
-        for _ in range(self.num_ops):
-            routes = [
-                so_far + step for so_far, step in zip(routes, self._any_step(draws), strict=True)
-            ]
-        return routes
+    def route(self, roll: Iterator[float]) -> Route:
+        return sum((self._any_step(roll) for _ in range(self.num_ops)), ())
 
 
 @dataclass(frozen=True)
-class TrivialAugmentWide(_Policy):
+class TrivialAugmentWide(_Published):
     """One of 14 steps, at one of `num_magnitude_bins` levels of a wide range.
 
     From Müller and Hutter, "TrivialAugment: Tuning-free Yet State-of-the-Art Data Augmentation".
@@ -157,5 +149,5 @@ class TrivialAugmentWide(_Policy):
         highest = self.num_magnitude_bins - 1
         return [(name, level / highest) for name in SEARCH_SPACE for level in range(highest + 1)]
 
-    def routes(self, draws: Draws) -> list[Route]:
-        return self._any_step(draws)
+    def route(self, roll: Iterator[float]) -> Route:
+        return self._any_step(roll)

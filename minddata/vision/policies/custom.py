@@ -1,38 +1,20 @@
 """Policies over transforms of the user's choice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any
 
 from minddata.core import check
-from minddata.core.keys import Draws
 from minddata.ops.base import Op
-from minddata.ops.branching import Branching
 from minddata.ops.function import as_ops
-
-Route: TypeAlias = tuple[int, ...]
-Chances: TypeAlias = Sequence[tuple[int, float]]
-"""Branches, each with the probability that a row takes it."""
-
-
-def route_by_chance(subpolicies: Sequence[Chances], draws: Draws) -> list[Route]:
-    """Each row gets one of the subpolicies, and of that each branch with its probability."""
-    choices = draws.below(len(subpolicies)).tolist()
-    rolls = [draws.uniform().tolist() for _ in range(max(map(len, subpolicies)))]
-    return [
-        tuple(
-            branch
-            for (branch, prob), roll in zip(subpolicies[choice], rolls, strict=False)
-            if roll[row] < prob
-        )
-        for row, choice in enumerate(choices)
-    ]
+from minddata.vision.photometric.calls import shuffled
+from minddata.vision.policies.base import Chances, Policy, Route, route_by_chance
 
 
 @dataclass(frozen=True)
-class RandomSelectSubpolicy(Branching):
+class RandomSelectSubpolicy(Policy):
     """One of several lists of (transform, probability). Each in it applies with its probability.
 
     >>> from minddata.vision import Invert, Posterize
@@ -67,8 +49,8 @@ class RandomSelectSubpolicy(Branching):
             for sub in self.policy
         ]
 
-    def routes(self, draws: Draws) -> list[Route]:
-        return route_by_chance(self._chances, draws)
+    def route(self, roll: Iterator[float]) -> Route:
+        return route_by_chance(self._chances, roll)
 
     def sample_routes(self) -> list[Route]:
         """Each subpolicy with its certain steps, plus one, all or none of the others."""
@@ -80,7 +62,7 @@ class RandomSelectSubpolicy(Branching):
 
 
 @dataclass(frozen=True)
-class UniformAugment(Branching):
+class UniformAugment(Policy):
     """Pick `num_ops` different transforms, and apply each of them with probability 1/2.
 
     They run in the order of the list.
@@ -102,20 +84,9 @@ class UniformAugment(Branching):
     def branches(self) -> Sequence[Sequence[Op]]:
         return [as_ops("transforms", [each]) for each in self.transforms]
 
-    def routes(self, draws: Draws) -> list[Route]:
-        routes = []
-        total = len(self.transforms)
-        for rolls in zip(*(draws.uniform().tolist() for _ in range(total)), strict=True):
-            wanted, route = self.num_ops, []
-            for branch, roll in enumerate(
-                rolls
-            ):  # selection sampling; the roll's lower half applies
-                place = roll * (total - branch)
-                if place < wanted / 2:
-                    route.append(branch)
-                wanted -= place < wanted
-            routes.append(tuple(route))
-        return routes
+    def route(self, roll: Iterator[float]) -> Route:
+        picked = sorted(shuffled(len(self.transforms), roll)[: self.num_ops])
+        return tuple(branch for branch in picked if next(roll) < 0.5)
 
     def sample_routes(self) -> list[Route]:
         everything = range(len(self.transforms))

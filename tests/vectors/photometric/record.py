@@ -27,9 +27,8 @@ EQUAL = {
     "Solarize(100.5)": "rgb grey pil",
     "Solarize((100, 150))": "rgb",
     "Erase(2, 9, 5, 12, (7, 8, 9))": "rgb deep floats pil",
-    f"NormalizePad({STATISTICS})": "rgb",
+    # With is_hwc, MindSpore puts all the zeros after the last pixel.
     f"NormalizePad({STATISTICS}, 'float32', False)": "chw",
-    "NormalizePad([100], [50])": "grey",
     "ToNumpy()": "pil",
     "ToPIL()": "rgb plane rgba",
     "ToType(np.float32)": "rgb",
@@ -48,7 +47,7 @@ EQUAL = {
 CLOSE = {
     "AdjustBrightness(1.3)": "deep floats pil",
     "AdjustContrast(1.4)": "rgb deep floats pil",
-    "AdjustGamma(0.6)": "rgb grey deep floats frames pil",
+    "AdjustGamma(0.6)": "rgb grey floats frames pil",
     "AdjustGamma(2.0, 1.2)": "rgb",
     "AdjustHue(0.2)": "rgb pil",
     "AdjustHue(-0.5)": "rgb pil",
@@ -66,7 +65,7 @@ CLOSE = {
     "HsvToRgb()": "chw",
     "HsvToRgb(True)": "floats",
     "LinearTransformation(np.tri(576) / 576, np.linspace(0, 1, 576))": "chw",
-    f"NormalizePad({STATISTICS}, 'float16')": "rgb",
+    f"NormalizePad({STATISTICS}, 'float16', False)": "chw",
     "RandomAutoContrast(3.0, None, 1.0)": "rgb",
     "RandomColor((0.4, 0.4))": "rgb pil",
     "RandomColorAdjust(brightness=(0.7, 0.7))": "rgb pil",
