@@ -2,21 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
 from minddata.core import check
 from minddata.core.dtype import FLOAT32, UINT8, DataType
 from minddata.core.layout import Layout
+from minddata.core.roles import EncodedImage
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.kernels import pointwise
+from minddata.ops.base import OneToOne, Op, Transform
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
+from minddata.vision.photometric.calls import OnArrays
+
+_ONE_LEVEL = float(np.float32(1 / 255))
 
 
 @dataclass(frozen=True)
-class Rescale(Pointwise):
+class Rescale(OnArrays, Pointwise):
     """`image * rescale + shift`, as float32.
 
     >>> Rescale(0.5, 1)(np.uint8([[2, 4]])).tolist()
@@ -25,6 +31,7 @@ class Rescale(Pointwise):
 
     rescale: float
     shift: float
+    is_faster_than_a_table: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check.number("rescale", self.rescale)
@@ -37,16 +44,15 @@ class Rescale(Pointwise):
         return Field(FLOAT32, field.shape, field.layout)
 
     def compute(self, value: Array) -> Array:
-        # Through float64 there is one rounding, which gives MindSpore's bits. For float32 input
-        # that is not worth five times the cost.
-        working = np.float32 if value.dtype == np.float32 else np.float64
-        result = np.asarray(np.multiply(value, float(np.float32(self.rescale)), dtype=working))
-        result += float(np.float32(self.shift))
-        return result.astype(np.float32, copy=False)
+        return pointwise.rescale(value, *self._terms)
+
+    @cached_property
+    def _terms(self) -> tuple[float, float]:
+        return float(np.float32(self.rescale)), float(np.float32(self.shift))
 
 
 @dataclass(frozen=True)
-class Normalize(Pointwise):
+class Normalize(OnArrays, Pointwise):
     """`(image - mean) / std` for each channel, as float32. It does not divide by 255.
 
     >>> Normalize([10, 20], [2, 4])(np.uint8([[[12, 12]]])).tolist()
@@ -56,6 +62,7 @@ class Normalize(Pointwise):
     mean: Sequence[float]
     std: Sequence[float]
     is_hwc: bool = True
+    is_faster_than_a_table: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         mean, std = check.numbers("mean", self.mean), check.numbers("std", self.std)
@@ -78,11 +85,11 @@ class Normalize(Pointwise):
                 "multiply both by 255, or put Rescale(1 / 255, 0) first"
             )
         if len(self.mean) > 1:
-            self._check_channels(field)
+            self.check_channels(field)
         return Field(FLOAT32, field.shape, field.layout)
 
-    def _check_channels(self, field: Field) -> None:
-        axis, shape = self._axis, field.shape
+    def check_channels(self, field: Field) -> None:
+        axis, shape = self.axis, field.shape
         channels = None if shape is None else shape[axis] if len(shape) > 2 else 1
         is_elsewhere = len(axes := field.layout.axes) > 2 and axes[axis] != "C"
         if is_elsewhere or channels not in (None, len(self.mean)):
@@ -92,15 +99,90 @@ class Normalize(Pointwise):
             )
 
     @property
-    def _axis(self) -> int:
+    def axis(self) -> int:
         return -1 if self.is_hwc else -3
 
     def compute(self, value: Array) -> Array:
-        return pointwise.normalize(value, self.mean, self.std, self._axis)
+        return pointwise.normalize(value, self.mean, self.std, self.axis)
 
 
 @dataclass(frozen=True)
-class HWC2CHW(Pointwise):
+class NormalizePad(Transform):
+    """`Normalize`, and one more channel of zeros, as "float32" or "float16".
+
+    >>> NormalizePad([10, 20], [2, 4])(np.uint8([[[12, 12]]])).tolist()
+    [[[1.0, -2.0, 0.0]]]
+    """
+
+    mean: Sequence[float]
+    std: Sequence[float]
+    dtype: str = "float32"
+    is_hwc: bool = True
+
+    def __post_init__(self) -> None:
+        plain = Normalize(self.mean, self.std, self.is_hwc)
+        self._set(mean=plain.mean, std=plain.std)
+        check.one_of("dtype", self.dtype, ("float32", "float16"))
+
+    def parts(self) -> Sequence[Op]:
+        # Bytes are cheaper to pad than floats.
+        pad = _AddChannel(Normalize(self.mean, self.std, self.is_hwc))
+        normalize = Normalize((*self.mean, 0), (*self.std, 1), self.is_hwc)
+        return (pad, normalize, ToType(self.dtype))[: 2 if self.dtype == "float32" else 3]
+
+
+@dataclass(frozen=True)
+class _AddChannel(OneToOne):
+    before: Normalize
+
+    @property
+    def name(self) -> str:
+        return "NormalizePad"
+
+    def output(self, field: Field) -> Field:
+        self.before.output(field)
+        self.before.check_channels(field)
+        if field.shape is None:
+            return Field(field.dtype)
+        shape = list(field.shape)
+        if len(shape) == 2:
+            shape.insert(2 if self.before.is_hwc else 0, 1)
+        shape[self.before.axis] = len(self.before.mean) + 1
+        return Field(field.dtype, tuple(shape), field.layout if len(field.shape) > 2 else Layout())
+
+    def compute(self, value: Array) -> Array:
+        return pointwise.with_empty_channel(value, self.before.axis)
+
+
+@dataclass(frozen=True)
+class ToType(OnArrays, Pointwise):
+    """Cast as `transforms.TypeCast` does. It does not scale.
+
+    >>> ToType("float32")(np.uint8([[0, 255]])).tolist()
+    [[0.0, 255.0]]
+    """
+
+    data_type: object
+    is_faster_than_a_table: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self._set(data_type=check.number_type("data_type", self.data_type))
+
+    def output(self, field: Field) -> Field:
+        check_numbers(field)
+        role = None if isinstance(field.role, EncodedImage) else field.role
+        return Field(DataType(self.data_type), field.shape, field.layout, role)
+
+    def compute(self, value: Array) -> Array:
+        return pointwise.cast(value, self._dtype)
+
+    @cached_property
+    def _dtype(self) -> np.dtype[Any]:
+        return DataType(self.data_type).as_numpy()
+
+
+@dataclass(frozen=True)
+class HWC2CHW(OnArrays, Pointwise):
     """(H, W, C) to (C, H, W). An (H, W) image stays as it is.
 
     >>> HWC2CHW()(np.zeros((4, 5, 3), np.uint8)).shape
@@ -125,7 +207,7 @@ class HWC2CHW(Pointwise):
 
 
 @dataclass(frozen=True)
-class ToTensor(Pointwise):
+class ToTensor(OnArrays, Pointwise):
     """Divide by 255, and turn (H, W, C) into (C, H, W), or (H, W) into (1, H, W).
 
     >>> ToTensor()(np.uint8([[0, 255]])).tolist()
@@ -133,6 +215,7 @@ class ToTensor(Pointwise):
     """
 
     output_type: object = np.float32
+    is_faster_than_a_table: ClassVar[bool] = True
     moves_channels_first: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -146,6 +229,12 @@ class ToTensor(Pointwise):
     def compute(self, value: Array) -> Array:
         planes = value[None] if value.ndim == 2 else pointwise.channels_first(value)
         # MindSpore multiplies by the reciprocal, which differs from division in the last bit.
-        scaled = np.multiply(planes, np.float32(1 / 255), dtype=np.float32)
-        dtype = DataType(self.output_type).as_numpy()
-        return scaled if dtype == scaled.dtype else pointwise.cast(scaled, dtype)
+        if planes.dtype.char == "B":
+            scaled = pointwise.rescale(planes, _ONE_LEVEL, 0.0)
+        else:
+            scaled = np.multiply(planes, np.float32(_ONE_LEVEL), dtype=np.float32)
+        return scaled if self._dtype == scaled.dtype else pointwise.cast(scaled, self._dtype)
+
+    @cached_property
+    def _dtype(self) -> np.dtype[Any]:
+        return DataType(self.output_type).as_numpy()
