@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import minddata as ds
-from minddata import transforms, vision
+from minddata import roles, transforms, vision
 from minddata.vision import Border, Inter
-from tests.support import picture
+from tests.support import encode, picture
 
 
 def write_stored_sources(root, folder):
@@ -21,6 +21,8 @@ def write_stored_sources(root, folder):
 
 def pipeline(seed, folder, stored):
     rng = random.Random(seed)
+    if seed % 10 == 0:
+        return _annotated(rng)
     data = _source(rng, folder, Path(stored))
     if len(data.schema["image"].shape) == 1:
         first = rng.choice([vision.Decode(), vision.Decode(), vision.Decode(to_pil=True)])
@@ -64,6 +66,32 @@ def _source(rng, folder, stored):
     )()
 
 
+def _annotated(rng):
+    """Images with a mask, boxes, labels and keypoints, through joint maps."""
+    numbers, count = np.random.default_rng(rng.randrange(1000)), rng.randint(1, 12)
+    images = [picture(18 + i * rng.randint(0, 1), 21, seed=i) for i in range(count)]
+    objects = [rng.randint(0, 3) for _ in images]
+    pack = rng.choice([np.asarray, lambda pixels: np.frombuffer(encode(pixels, "PNG"), np.uint8)])
+    columns = {
+        "image": list(map(pack, images)),
+        "mask": [pack(image[..., 0] % 5) for image in images],
+        "bbox": [numbers.uniform(1, 12, (n, 4)).astype(np.float32) for n in objects],
+        "label": [np.arange(n) for n in objects],
+        "kp": [numbers.integers(0, 18, (n, 2, 3)).astype(np.float32) for n in objects],
+    }
+    data = ds.NumpySlicesDataset(columns).with_roles(
+        mask=roles.Mask(),
+        bbox=roles.Boxes(rng.choice(["xywh", "cxcywh"]), attached=["label", "kp"]),
+        kp=roles.Keypoints([(0, 1)]),
+    )
+    ops = [] if pack is np.asarray else [vision.Decode(rng.random() < 0.2)]
+    for _ in range(rng.randint(1, 2)):
+        ops += [rng.choice(_GEOMETRIC)(rng) for _ in range(rng.randint(1, 3))]
+        ops += rng.choice([[], [transforms.RandomOrder(ops[-1:] * 2)], [vision.Rescale(0.5, 1)]])
+        data, ops = data.map(ops, ["image", "mask", "bbox"]), []
+    return data.rename("label", "class").repeat(2)
+
+
 def _size(rng):
     return rng.randint(5, 28), rng.randint(5, 28)
 
@@ -87,6 +115,26 @@ _GEOMETRIC = [
     lambda r: r.choice([vision.HorizontalFlip(), vision.VerticalFlip()]),
     lambda r: vision.RandomHorizontalFlip(),
     lambda r: vision.RandomVerticalFlip(0.3),
+    lambda r: r.choice(
+        [
+            vision.Rotate(r.uniform(-99, 99), _method(r), r.random() < 0.5, fill_value=9),
+            vision.RandomRotation(60, _method(r), r.random() < 0.5),
+            vision.Affine(r.uniform(-40, 40), (0.1, -0.2), 1.2, 8, _method(r)),
+            vision.RandomAffine(20, (-0.2, 0.2), (0.7, 1.3), 10, _method(r), 70),
+            vision.Perspective([(0, 0), (9, 0), (9, 9), (0, 9)], [(1, 0), (9, 1), (9, 9), (0, 9)]),
+            vision.RandomPerspective(interpolation=_method(r)),
+        ]
+    ),
+    lambda r: r.choice(
+        [
+            vision.LetterBox(_size(r), antialias=r.random() < 0.5),
+            vision.RandomResize(r.choice([_size(r), 12])),
+            vision.Resize(_size(r), r.choice([Inter.LINEAR, Inter.CUBIC]), antialias=True),
+            vision.ResizedCrop(0, 1, 4, 3, _size(r), _method(r)),
+            vision.Crop((0, 0), 5),
+            transforms.Compose([vision.Resize((9, 7)), vision.PadToSize(12, **_padding(r))]),
+        ]
+    ),
 ]
 _POINTWISE = [
     lambda r: vision.Rescale(r.uniform(0.1, 3), r.uniform(-9, 9)),
