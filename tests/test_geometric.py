@@ -44,6 +44,8 @@ def test_draws_follow_mindspores_distributions(recorded):
 @pytest.mark.parametrize("method", [Inter.BILINEAR, Inter.BICUBIC])
 @pytest.mark.parametrize("seed", range(25))
 def test_antialias_is_within_one_level_of_pillow(seed, method):
+    if method is Inter.BICUBIC:
+        pytest.importorskip("PIL", "13")  # before, it ordered its passes otherwise
     rng = np.random.default_rng(seed)
     height, width, *size = rng.integers(1, 120, 4).tolist()
     image = rng.integers(0, 256, (height, width, rng.choice([1, 3, 4, 6])), np.uint8)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from minddata.core import check
-from minddata.core.roles import Boxes
+from minddata.core.roles import Boxes, moves_along
 from minddata.core.settings import settings
 from minddata.dataset.user_rows import name_of
-from minddata.ops.binding import bind_chain, drops_boxes, with_implied_roles
+from minddata.ops.base import Op
+from minddata.ops.binding import bind_chain, geometry_in, with_implied_roles
 from minddata.ops.function import as_ops
 from minddata.ops.steps import numbered
 from minddata.plan.nodes import Map, Node
@@ -42,7 +43,7 @@ def add_map(
     keeps_inputs: bool = False,
 ) -> Map:
     given = as_ops("operations", operations)
-    unlisted = _unlisted_attached(plan, inputs) if drops_boxes(given) else []
+    unlisted = _unlisted_attached(plan, inputs, given)
     if unlisted and len(inputs) != len(outputs):
         raise ValueError(
             f"{unlisted} must follow their boxes. Where a map changes the number of columns, "
@@ -56,10 +57,17 @@ def add_map(
     return Map(plan, numbered(ops, drawn), tuple(inputs), tuple(outputs), workers, keeps_inputs)
 
 
-def _unlisted_attached(plan: Node, inputs: Sequence[str]) -> list[str]:
+def _unlisted_attached(plan: Node, inputs: Sequence[str], ops: Sequence[Op]) -> list[str]:
+    """The columns that these ops must shorten or move along with the listed boxes."""
+    geometry = geometry_in(ops)
+    drops = any(not op.shows_everything for op in geometry)
     roles = [field.role for field in plan.schema.select(inputs).values()]
     attached = {name for role in roles if isinstance(role, Boxes) for name in role.attached}
-    return [name for name in plan.schema if name in attached and name not in inputs]
+    return [
+        name
+        for name, field in plan.schema.items()
+        if name in attached - set(inputs) and (drops or (geometry and moves_along(field.role)))
+    ]
 
 
 def add_note(

@@ -11,8 +11,8 @@ from minddata.core.roles import Boxes, EncodedImage, Keypoints, Mask, Role
 from minddata.core.schema import Field
 from minddata.ops.annotations import check_boxes, check_keypoints
 from minddata.ops.base import Op
-from minddata.ops.binding import infer_with_roles, leaves
-from minddata.ops.kinds import Geometric, check_image, has_mask, may_be_encoded
+from minddata.ops.binding import geometry_in, infer_with_roles
+from minddata.ops.kinds import check_image, has_mask, may_be_encoded
 from minddata.plan.nodes import Map, Node, Select
 
 _PIXEL_SETTINGS = ("interpolation", "resample", "antialias", "fill_value", "padding_mode")
@@ -90,8 +90,8 @@ def _random_geometry(node: Map) -> dict[tuple[str, str], Sequence[Field]]:
         return found
     fields: Sequence[Field] = list(node.child.schema.select(node.inputs).values())
     for op, _ in node.ops:
-        for leaf in leaves([op]):
-            if isinstance(leaf, Geometric) and leaf.is_random:
+        for leaf in geometry_in([op]):
+            if leaf.is_random:
                 found.setdefault((leaf.name, _geometric_settings(leaf)), fields)
         try:
             fields = infer_with_roles(op, fields)

@@ -18,14 +18,17 @@ def resize(image: Array, is_cubic: bool, out: Array) -> None:
     """Both have one dtype and at most four channels, and `out` is contiguous."""
     height, width = out.shape[:2]
     if is_cubic:
-        # Pillow clips the overshoot between its passes, so their order shows.
-        cubic = ResizeAlgorithm.RESIZE_BICUBIC_PILLOW
-        narrow = _resized_lines(cv2.transpose(image), width, cubic, image.dtype)
-        _resized_lines(cv2.transpose(narrow), height, cubic, image.dtype, out)
+        # Pillow clips the overshoot between its passes, so their order shows. This is Pillow 13's.
+        algorithm, between = ResizeAlgorithm.RESIZE_BICUBIC_PILLOW, image.dtype
+        if image.shape[0] - height <= max(2 * (image.shape[1] - width), 0):
+            narrow = _resized_lines(cv2.transpose(image), width, algorithm, between)
+            _resized_lines(cv2.transpose(narrow), height, algorithm, between, out)
+            return
     else:
-        linear = ResizeAlgorithm.RESIZE_BILINEAR_PILLOW
-        low = _resized_lines(image, height, linear, np.result_type(image, np.float32))
-        cv2.transpose(_resized_lines(cv2.transpose(low), width, linear, image.dtype), out)
+        algorithm = ResizeAlgorithm.RESIZE_BILINEAR_PILLOW
+        between = np.result_type(image, np.float32)
+    low = _resized_lines(image, height, algorithm, between)
+    cv2.transpose(_resized_lines(cv2.transpose(low), width, algorithm, image.dtype), out)
 
 
 def _resized_lines(

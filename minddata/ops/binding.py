@@ -69,11 +69,9 @@ def leaves(ops: Sequence[Op]) -> Iterator[Op]:
             yield op
 
 
-def drops_boxes(ops: Sequence[Op]) -> bool:
-    return any(
-        isinstance(op, Views) or (isinstance(op, Geometric) and not op.shows_everything)
-        for op in leaves(ops)
-    )
+def geometry_in(ops: Sequence[Op]) -> list[Geometric]:
+    found = [each for op in leaves(ops) for each in (op.views if isinstance(op, Views) else [op])]
+    return [op for op in found if isinstance(op, Geometric)]
 
 
 def with_implied_roles(ops: Sequence[Op], fields: Sequence[Field]) -> list[Field]:

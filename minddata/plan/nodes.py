@@ -10,10 +10,9 @@ from typing import TypeVar
 
 from minddata.core.roles import Role, renamed
 from minddata.core.schema import Field, RowSchema
-from minddata.ops.binding import leaves, with_role_of
+from minddata.ops.binding import geometry_in, with_role_of
 from minddata.ops.function import infer_chain
 from minddata.ops.fusion import fuse
-from minddata.ops.kinds import Geometric
 from minddata.ops.steps import Numbered, Step
 from minddata.order.sampling import Sampling, Stage
 from minddata.order.stages import chain_length
@@ -188,8 +187,7 @@ class Map(Unary):
 
     @property
     def has_random_geometry(self) -> bool:
-        ops = leaves([op for op, _ in self.ops])
-        return any(isinstance(op, Geometric) and op.is_random for op in ops)
+        return any(op.is_random for op in geometry_in([op for op, _ in self.ops]))
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

@@ -21,7 +21,7 @@ from minddata.kernels import boxes, resize
 from minddata.kernels.resize import Inter
 from minddata.ops.annotations import check_boxes
 from minddata.ops.base import Op
-from minddata.ops.binding import leaves
+from minddata.ops.binding import geometry_in
 from minddata.ops.function import as_ops
 from minddata.ops.fusion import fuse
 from minddata.ops.joint import IMAGE_AND_BOXES, Cast, Jointly, RoleAware
@@ -127,7 +127,7 @@ class BoundingBoxAugment(RoleAware):
         cast.check_count(len(fields))
         if len(cast.having(Boxes)) > 1 or not cast.images:
             raise ValueError("takes an image and one column of boxes")
-        moves = any(isinstance(op, Geometric) for op in leaves(as_ops("", self.transform)))
+        moves = geometry_in(as_ops("transform", self.transform))
         if moves and any(isinstance(role, Mask | Keypoints) for role in cast.roles):
             raise ValueError("masks and keypoints cannot follow geometry inside a box")
         check_boxes(fields[cast.having(Boxes)[0][0]])
