@@ -130,3 +130,12 @@ def test_overlapping_crops_share_no_memory():
 def test_bad_input_is_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(picture(6, 7))
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "rgb" in case[1]])
+def test_a_repeated_call_gives_the_same_and_shares_no_memory(name):
+    op, (image,) = record.cases(vision)[name][0], record.inputs()["rgb"]
+    first, second = (each if isinstance(each, tuple) else [each] for each in (op(image), op(image)))
+    for expected, actual in zip(first, second, strict=True):
+        assert_same(actual, expected)
+        assert actual.flags.writeable and not np.shares_memory(actual, image)

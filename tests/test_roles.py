@@ -188,7 +188,8 @@ def test_a_joint_map_decodes_by_role_and_gives_the_image_of_a_map_of_its_own(to_
     joint = data.map(ops, ["image", "mask"])
     assert to_pil or "|" not in joint.explain().split("RandomResizedCrop")[1]
     assert joint.schema["mask"].role == roles.Mask()
-    for row, alone in zip(rows(joint), rows(data.project("image").map(ops)), strict=True):
+    single = ds.NumpySlicesDataset({"image": columns["image"]}, shuffle=False).map(ops)
+    for row, alone in zip(rows(joint), rows(single), strict=True):
         assert_same(row["image"], alone["image"])
         assert row["mask"].shape == (16, 16)
         assert set(np.unique(row["mask"])) <= {0, 9, 18}

@@ -3,6 +3,7 @@
 Both passes sum whole lines, which vectorises; the image is transposed between them.
 """
 
+from functools import cache
 from typing import Any
 
 import cv2
@@ -26,7 +27,7 @@ def resize(image: Array, is_cubic: bool, out: Array) -> None:
             return
     else:
         algorithm = ResizeAlgorithm.RESIZE_BILINEAR_PILLOW
-        between = np.result_type(image, np.float32)
+        between = np.promote_types(image.dtype, np.float32)
     low = _resized_lines(image, height, algorithm, between)
     cv2.transpose(_resized_lines(cv2.transpose(low), width, algorithm, image.dtype), out)
 
@@ -43,11 +44,16 @@ def _resized_lines(
     lines.setflags(write=False)  # one signature for each dtype
     if out.size != count * lines.shape[1]:
         raise ValueError("the resampling's arrays do not fit each other")
-    total = np.empty(lines.shape[1], np.result_type(image, np.float32))
-    low, high = (0, 0) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    total = np.empty(lines.shape[1], np.promote_types(image.dtype, np.float32))
+    low, high = _limits(dtype)
     indices, weights = taps.resizing(len(image), count, algorithm)
     _sum_lines(lines, indices, weights, total, low, high, out.reshape(count, -1))
     return out
+
+
+@cache
+def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return (0, 0) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 @kernel

@@ -30,7 +30,7 @@ _CV_BORDERS = {
 
 
 def height_axis(rank: int) -> int:
-    return max(rank - 3, 0)
+    return rank - 3 if rank > 3 else 0
 
 
 def channel_count(shape: tuple[int, ...]) -> int:
@@ -38,7 +38,8 @@ def channel_count(shape: tuple[int, ...]) -> int:
 
 
 def _suits_opencv(image: Array) -> bool:
-    return image.ndim <= 3 and image.dtype in _CV_TYPES and channel_count(image.shape) <= 4
+    rank = image.ndim
+    return (rank == 2 or (rank == 3 and image.shape[2] <= 4)) and image.dtype in _CV_TYPES
 
 
 def fill_values(fill: tuple[float, ...], channels: int, dtype: np.dtype[Any]) -> Array:
@@ -75,6 +76,8 @@ def window(
     if top < 0 or left < 0 or below > 0 or right > 0:
         margins = max(-top, 0), max(below, 0), max(-left, 0), max(right, 0)
         image, top, left = _pad(image, margins, border, fill), max(top, 0), max(left, 0)
+        if image.shape[axis : axis + 2] == (height, width):
+            return image
     region = slice(top, top + height), slice(left, left + width)
     return image[region] if axis == 0 else image[..., region[0], region[1], :]
 
@@ -86,7 +89,7 @@ def _pad(
     values = fill_values(fill, channel_count(image.shape), image.dtype)
     if _suits_opencv(image):
         padded = cv2.copyMakeBorder(image, *margins, _CV_BORDERS[border], value=values.tolist())
-        return padded.reshape(padded.shape[:2] + image.shape[2:])
+        return padded if padded.ndim == image.ndim else padded[..., None]
     axis = height_axis(image.ndim)
     for along, before, after in ((axis, top, bottom), (axis + 1, left, right)):
         size = image.shape[along]
@@ -98,5 +101,6 @@ def _pad(
 
 def flip(image: Array, vertically: bool) -> Array:
     if _suits_opencv(image):
-        return cv2.flip(image, 0 if vertically else 1).reshape(image.shape)
+        flipped = cv2.flip(image, 0 if vertically else 1)
+        return flipped if flipped.ndim == image.ndim else flipped[..., None]
     return np.flip(image, height_axis(image.ndim) + (not vertically))
