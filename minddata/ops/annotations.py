@@ -20,7 +20,8 @@ from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.kernels import boxes
 from minddata.kernels.window import height_axis
-from minddata.ops.moves import Move, Sizes, at, of_rows
+from minddata.ops import kinds
+from minddata.ops.moves import Mirror, Move, Sizes, Warp, at, of_rows
 
 
 def check_boxes(field: Field) -> None:
@@ -66,24 +67,28 @@ class Path:
         if any(move.fill is not None for move in moves):
             fill = _mask_fill(role.ignore_value, masks[0].dtype)
             moves = [move.for_masks(fill) for move in self.moves]
-        for move in moves:
-            masks = [move.apply(mask, row) for row, mask in enumerate(masks)]
-        return masks
+        return kinds.moved(masks, moves)
 
     def boxes(self, values: Column, role: Boxes) -> tuple[list[Array], list[Array]]:
         """For each row the clipped boxes, and which of them still have an area."""
         given = column.rows(values)
         counts = [len(each) for each in given]
         moved, rows = np.concatenate(given), np.arange(len(given)).repeat(counts)
-        xs, ys = self._points(*boxes.corners(boxes.to_xyxy(moved[:, :4], role.format)), rows)
-        edges = boxes.visible_bounds(xs, ys, *self._last_sizes(rows))
+        edges = self._visible(boxes.to_xyxy(moved[:, :4], role.format), rows)
         moved[:, :4] = _fitted(boxes.from_xyxy(edges, role.format), moved.dtype)
-        has_area = np.asarray((edges[2:] > edges[:2]).all(0))
-        if role.format != "xyxy":
-            has_area &= (moved[:, 2:4] > 0).all(1)
-        else:  # rounding may have closed a sliver
-            has_area &= (moved[:, 2:4] > moved[:, :2]).all(1)
-        return _split(moved, counts), _split(has_area, counts)
+        # Judged after rounding, which may have closed a sliver.
+        has_side = moved[:, 2:4] > (moved[:, :2] if role.format == "xyxy" else 0)
+        return _split(moved, counts), _split(has_side[:, 0] & has_side[:, 1], counts)
+
+    def _visible(self, edges: Array, rows: Array) -> Array:
+        height, width = self._last_sizes(rows)
+        if any(isinstance(move, Warp) for move in self.moves):
+            return boxes.visible_bounds(*self._points(*boxes.corners(edges), rows), height, width)
+        xs, ys = self._points(edges[::2], edges[1::2], rows)
+        if any(isinstance(move, Mirror) for move in self.moves):
+            xs, ys = np.sort(xs, axis=0), np.sort(ys, axis=0)
+        edges[::2], edges[1::2] = np.minimum(xs, width), np.minimum(ys, height)
+        return np.asarray(np.maximum(edges, 0))
 
     def keypoints(self, values: Column, role: Keypoints) -> list[Array]:
         given = column.rows(values)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self, TypeVar
 
 from minddata.core import column
@@ -14,7 +15,7 @@ from minddata.core.roles import Boxes, ClassLabel, EncodedImage, Keypoints, Mask
 from minddata.core.schema import Field
 from minddata.ops.annotations import Path, check_boxes, check_keypoints, kept
 from minddata.ops.base import Op
-from minddata.ops.kinds import Geometric, check_channels_last, sizes_of
+from minddata.ops.kinds import Geometric, check_channels_last, moved, sizes_of
 from minddata.ops.moves import Sizes
 from minddata.ops.pictures import Pictures
 
@@ -45,7 +46,7 @@ class Cast:
     def has_annotations(self) -> bool:
         return any(map(moves_along, self.roles))
 
-    @property
+    @cached_property
     def images(self) -> list[int]:
         """A column is an image unless something else is known of it."""
         attached = {position for _, position in self.attached}
@@ -162,15 +163,15 @@ class Jointly(Wrapper):
         images = self.cast.images
         leader = columns[images[0] if images else self.cast.having(Mask)[0][0]]
         sizes = common_sizes([sizes_of(columns[i]) for i in images] or [sizes_of(leader)])
-        results, _ = self.follow(columns, draws, sizes, isinstance(leader, Pictures))
+        results, path = self.follow(columns, draws, sizes, isinstance(leader, Pictures))
         for position in images:
-            (results[position],) = self.op.apply([columns[position]], draws)
+            results[position] = moved(columns[position], path.moves)
         return results
 
     def follow(
         self, columns: Sequence[Column], draws: Draws, sizes: Sizes, are_pictures: bool = False
-    ) -> tuple[list[Column], Sizes]:
-        """Move all but the images, which have these sizes. Also gives their sizes afterwards."""
+    ) -> tuple[list[Column], Path]:
+        """Move all but the images, which have these sizes. Also gives the path that they take."""
         sample = self.op.sample_for_pictures if are_pictures else self.op.sample
         path, results = Path.of(sample(draws.again(), sizes), sizes), list(columns)
         for position, mask in self.cast.having(Mask):
@@ -181,7 +182,7 @@ class Jointly(Wrapper):
             results[position], has_area = path.boxes(columns[position], boxes)
             for each in self._dropped_with(position):
                 results[each] = kept(results[each], has_area)
-        return results, path.stages[-1]
+        return results, path
 
 
 def common_sizes(of_images: Sequence[Sizes]) -> Sizes:

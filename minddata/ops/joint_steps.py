@@ -64,5 +64,6 @@ class JointStep(PlainStep):
         if self._geometric:
             sizes = common_sizes(of_images)
             for op, number in self._geometric:
-                results, sizes = op.follow(results, Draws(keys, number), sizes)
+                results, path = op.follow(results, Draws(keys, number), sizes)
+                sizes = path.stages[-1]
         return results

@@ -131,14 +131,21 @@ class Geometric(Op):
 
     def _move(self, values: Column, draws: Draws) -> Column:
         if isinstance(values, Pictures):
-            pictures = values.images
-            for move in self.sample_for_pictures(draws, sizes_of(values)):
-                pictures = [move.apply_to_picture(p, row) for row, p in enumerate(pictures)]
-            return Pictures(pictures, values.is_shared)
+            return moved(values, self.sample_for_pictures(draws, sizes_of(values)))
         images = column.rows(values)
-        for move in self.sample(draws, sizes_of(images)):
-            images = [move.apply(image, row) for row, image in enumerate(images)]
-        return images
+        return moved(images, self.sample(draws, sizes_of(images)))
+
+
+def moved(values: Column, moves: Sequence[Move]) -> Column:
+    if isinstance(values, Pictures):
+        pictures = values.images
+        for move in moves:
+            pictures = [move.apply_to_picture(p, row) for row, p in enumerate(pictures)]
+        return Pictures(pictures, values.is_shared)
+    images = column.rows(values)
+    for move in moves:
+        images = [move.apply(image, row) for row, image in enumerate(images)]
+    return images
 
 
 def sizes_of(values: Column) -> Sizes:

@@ -1,5 +1,6 @@
 """Crop and pad: a rectangle that lies inside the image, or reaches outside it."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -24,8 +25,27 @@ def check_fits(
         )
 
 
+class _OneWindow(Geometric):
+    size: int | Sequence[int]
+
+    @abstractmethod
+    def window(self, sizes: Sizes) -> Window:
+        """Raises if the sizes do not suit it."""
+
+    @property
+    def fixed_size(self) -> tuple[int, int]:
+        return self.size  # type: ignore[return-value]
+
+    def output_size(self, height: int, width: int) -> tuple[int, int]:
+        self.window(Sizes(height, width))
+        return self.fixed_size
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        return [self.window(sizes)]
+
+
 @dataclass(frozen=True)
-class Crop(Geometric):
+class Crop(_OneWindow):
     """The rectangle of `size` = (height, width) whose corner is at `coordinates` = (top, left).
 
     >>> Crop((0, 1), (1, 2))(np.uint8([[1, 2, 3, 4]])).tolist()
@@ -39,17 +59,6 @@ class Crop(Geometric):
         corner = check.items("coordinates", self.coordinates, (2,))
         self._set(coordinates=check.integers("coordinates", corner, (2,), 0))
         self._set(size=check.size("size", self.size))
-
-    @property
-    def fixed_size(self) -> tuple[int, int]:
-        return self.size  # type: ignore[return-value]
-
-    def output_size(self, height: int, width: int) -> tuple[int, int]:
-        self.window(Sizes(height, width))
-        return self.fixed_size
-
-    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
-        return [self.window(sizes)]
 
     def window(self, sizes: Sizes) -> Window:
         top, left = self.coordinates
@@ -121,7 +130,7 @@ class Pad(Geometric):
 
 
 @dataclass(frozen=True)
-class PadToSize(Geometric):
+class PadToSize(_OneWindow):
     """`Pad` to `size` = (height, width), with the image at `offset` = (top, left) or in the middle.
 
     >>> PadToSize((1, 4), fill_value=9)(np.uint8([[1, 2]])).tolist()
@@ -139,17 +148,6 @@ class PadToSize(Geometric):
         fill = Pad(0, self.fill_value, self.padding_mode).fill_value
         self._set(size=check.size("size", self.size), offset=(offset * 2)[:2] or None)
         self._set(fill_value=fill)
-
-    @property
-    def fixed_size(self) -> tuple[int, int]:
-        return self.size  # type: ignore[return-value]
-
-    def output_size(self, height: int, width: int) -> tuple[int, int]:
-        self.window(Sizes(height, width))
-        return self.fixed_size
-
-    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
-        return [self.window(sizes)]
 
     def window(self, sizes: Sizes) -> Window:
         assert isinstance(self.fill_value, tuple) and not isinstance(self.offset, int)
