@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from minddata.core import check
+from minddata.core.roles import Boxes, moves_along
 from minddata.core.settings import settings
 from minddata.dataset.user_rows import name_of
-from minddata.ops.function import as_ops, bind_chain
+from minddata.ops.base import Op
+from minddata.ops.binding import bind_chain, geometry_in, with_implied_roles
+from minddata.ops.function import as_ops
 from minddata.ops.steps import numbered
 from minddata.plan.nodes import Map, Node
 from minddata.plan.source import Workers
@@ -39,11 +42,32 @@ def add_map(
     workers: Workers,
     keeps_inputs: bool = False,
 ) -> Map:
-    fields = list(plan.schema.select(inputs).values())
-    ops = bind_chain(as_ops("operations", operations), fields, len(outputs))
+    given = as_ops("operations", operations)
+    unlisted = _unlisted_attached(plan, inputs, given)
+    if unlisted and len(inputs) != len(outputs):
+        raise ValueError(
+            f"{unlisted} must follow their boxes. Where a map changes the number of columns, "
+            "list them in input_columns and output_columns"
+        )
+    inputs, outputs = [*inputs, *unlisted], [*outputs, *unlisted]
+    fields = with_implied_roles(given, list(plan.schema.select(inputs).values()))
+    ops = bind_chain(given, fields, inputs, outputs, len(unlisted))
     drawn = sum(op.is_random for node in plan.find(Map) for op, _ in node.ops)
     workers = workers if any(op.runs_user_code for op in ops) else Workers()
     return Map(plan, numbered(ops, drawn), tuple(inputs), tuple(outputs), workers, keeps_inputs)
+
+
+def _unlisted_attached(plan: Node, inputs: Sequence[str], ops: Sequence[Op]) -> list[str]:
+    """The columns that these ops must shorten or move along with the listed boxes."""
+    geometry = geometry_in(ops)
+    drops = any(not op.shows_everything for op in geometry)
+    roles = [field.role for field in plan.schema.select(inputs).values()]
+    attached = {name for role in roles if isinstance(role, Boxes) for name in role.attached}
+    return [
+        name
+        for name, field in plan.schema.items()
+        if name in attached - set(inputs) and (drops or (geometry and moves_along(field.role)))
+    ]
 
 
 def add_note(
