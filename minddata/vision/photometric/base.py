@@ -56,7 +56,7 @@ def as_picture(pixels: Array) -> Image:
 
     if pixels.shape[2:] == (3,) and pixels.dtype.char == "B":  # fromarray would clear it first
         picture = PIL.Image.new("RGB", pixels.shape[1::-1], None)
-        picture.frombytes(np.ascontiguousarray(pixels).data)  # type: ignore[arg-type]
+        picture.frombytes(np.ascontiguousarray(pixels).data)
         return picture
     return PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 

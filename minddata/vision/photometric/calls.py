@@ -22,7 +22,7 @@ _MOST_FORMS = 256
 
 
 def rolls(key: int) -> Iterator[float]:
-    """A row's numbers in [0, 1): its key, which is hashed already, through Knuth's MMIX generator."""
+    """A row's numbers in [0, 1): its key, a hash already, steps on by Knuth's MMIX generator."""
     while True:
         yield (key >> 11) * 2.0**-53
         key = (key * 6364136223846793005 + 1442695040888963407) & 0xFFFFFFFFFFFFFFFF

@@ -67,7 +67,8 @@ class _Paint(ImageOp):
         result = value.copy()
         is_planar = value.ndim == 2 or not self.is_hwc
         for top, left, height, width in self.boxes:
-            lines, columns = slice(max(top, 0), top + height), slice(max(left, 0), left + width)
+            lines = slice(top if top > 0 else 0, top + height)
+            columns = slice(left if left > 0 else 0, left + width)
             self._fill(result[..., lines, columns] if is_planar else result[..., lines, columns, :])
         return result
 

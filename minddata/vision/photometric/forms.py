@@ -38,6 +38,12 @@ class ToNumpy(OnArrays):
     def compute(self, value: Array) -> Array:
         return value
 
+    def call(self, *values: Any) -> Any:
+        if getattr(image := values[0], "mode", None) != "RGB":
+            return super().call(image)
+        # numpy's own conversion gives a read-only array, and takes longer to describe it.
+        return np.ndarray((image.height, image.width, 3), np.uint8, bytearray(image.tobytes()))
+
 
 @dataclass(frozen=True)
 class ToPIL(CalledByRow, OneToOne):
