@@ -99,6 +99,15 @@ def test_sharpness_is_pillows(factor):
     assert np.abs(v.AdjustSharpness(factor)(image).astype(int) - expected).max() <= 1
 
 
+@pytest.mark.parametrize("turn", [-0.5, -0.1, 0.02, 0.3])
+def test_hue_on_bytes_is_opencvs(turn):
+    image = np.random.default_rng(0).integers(0, 256, (60, 61, 3), np.uint8)
+    hsv = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)
+    hsv[..., 0] += np.uint8(int(turn * 255) % 256)
+    expected = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL)
+    assert np.abs(v.AdjustHue(turn)(image).astype(int) - expected).mean() < 0.6
+
+
 def test_hsv_is_the_standard_librarys():
     colours = np.random.default_rng(0).integers(0, 4, (1, 5000, 3)) / 3
     hsv = v.RgbToHsv(is_hwc=True)(colours)

@@ -3,6 +3,8 @@
 Each takes its sizes from the arrays that it is given, and the wrappers make all the others.
 """
 
+from typing import Any
+
 import numpy as np
 
 from minddata.core import memory
@@ -38,9 +40,23 @@ def rescale(values: Array, factor: float, offset: float) -> Array:
     return out
 
 
+def rescale_to_planes(image: Array, factor: float) -> Array:
+    """An (H, W, 3) image times `factor`, as float32 (3, H, W)."""
+    out = memory.empty((3, *image.shape[:2]), _F4)
+    _rescale_to_planes(readable(image, _U1).ravel(), factor, out.reshape(3, -1))
+    return out
+
+
 def extremes(image: Array, channels: int) -> Array:
     """The least and the greatest value of each channel, as (2, channels)."""
     return _extremes(readable(image, _U1).ravel(), channels)
+
+
+def turn_hue(image: Array, steps: int) -> Array:
+    """Turn the hue of an (H, W, 3) image by `steps` of 256."""
+    out = memory.empty(image.shape, _U1)
+    _turn_hue(readable(image, _U1).ravel(), steps, out.ravel())
+    return out
 
 
 def sharpen(image: Array, factor: float) -> Array:
@@ -98,6 +114,15 @@ def _rescale(values: Array, factor: float, offset: float, out: Array) -> None:
 
 
 @kernel
+def _rescale_to_planes(values: Array, factor: float, out: Array) -> None:
+    reds, greens, blues, scale = out[0], out[1], out[2], np.float32(factor)
+    for i in range(len(values) // 3):
+        reds[i] = np.float32(values[3 * i]) * scale
+        greens[i] = np.float32(values[3 * i + 1]) * scale
+        blues[i] = np.float32(values[3 * i + 2]) * scale
+
+
+@kernel
 def _extremes(values: Array, channels: int) -> Array:
     lows, highs = np.full(_RUN, 255, np.uint8), np.zeros(_RUN, np.uint8)
     for first in range(0, len(values), _RUN):
@@ -111,6 +136,30 @@ def _extremes(values: Array, channels: int) -> Array:
             low, high = min(low, lows[at]), max(high, highs[at])
         result[0, channel], result[1, channel] = low, high
     return result
+
+
+@inlined
+def _channel(value: Any, chroma: Any, sixths: Any) -> np.uint8:
+    f = np.float32
+    around = sixths - f(6) if sixths >= f(6) else sixths
+    return _byte(value - chroma * min(max(min(around, f(4) - around), f(0)), f(1)))
+
+
+@kernel
+def _turn_hue(values: Array, steps: int, out: Array) -> None:
+    f = np.float32
+    for i in range(len(values) // 3):
+        red, green, blue = f(values[3 * i]), f(values[3 * i + 1]), f(values[3 * i + 2])
+        value = max(red, green, blue)
+        chroma = value - min(red, green, blue)
+        lead = blue - red + f(2) * chroma if value == green else red - green + f(4) * chroma
+        lead = green - blue if value == red else lead
+        hue = np.int32(np.rint(lead * f(256 / 6) / max(chroma, f(1))))
+        # OpenCV, and so MindSpore, divides the circle by 256 on the way in and 255 on the way out.
+        sixths = f(np.uint8(hue + np.int32(steps))) * f(6 / 255)
+        out[3 * i] = _channel(value, chroma, sixths + f(5))
+        out[3 * i + 1] = _channel(value, chroma, sixths + f(3))
+        out[3 * i + 2] = _channel(value, chroma, sixths + f(1))
 
 
 @kernel

@@ -42,10 +42,9 @@ def hue(image: Array, turn: float) -> Array:
     if image.ndim == 2 or turn == 0:
         return image
     if image.dtype.char == "B":  # hue in 256 steps, as in MindSpore and Pillow
-        hsv = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)
-        lines = hsv.reshape(len(hsv), -1)
-        lines += np.frombuffer(bytes([int(turn * 255) % 256, 0, 0]) * hsv.shape[1], np.uint8)
-        return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL, hsv)
+        import minddata.kernels.byte_loops as loops
+
+        return loops.turn_hue(image, int(turn * 255))
     hsv = cv2.cvtColor(image.astype(np.float32, copy=False), cv2.COLOR_RGB2HSV)
     hsv[..., 0] = (hsv[..., 0] + 360 * turn) % 360
     return rounded(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB, hsv), image.dtype)

@@ -47,6 +47,15 @@ def rescale(values: Array, factor: float, offset: float) -> Array:
     return result.astype(np.float32, copy=False)
 
 
+def scaled_planes(images: Array, factor: float) -> Array:
+    """(..., H, W, C) times `factor`, as float32 (..., C, H, W)."""
+    if images.shape[2:] == (3,) and _gains_from_a_loop(images):
+        import minddata.kernels.byte_loops as loops
+
+        return loops.rescale_to_planes(images, factor)
+    return np.multiply(channels_first(images), np.float32(factor), dtype=np.float32)
+
+
 def normalize(values: Array, mean: Sequence[float], std: Sequence[float], axis: int) -> Array:
     """`(values - mean) / std` in float32, with one pair for all channels or for each."""
     statistics: Array = np.array([mean, std], np.float32)

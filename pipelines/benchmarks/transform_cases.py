@@ -152,7 +152,7 @@ _ALL = [
         mindspore="Resize(small)",
         mindspore_takes_pil=True,
     ),
-    Case("RandomResize(small)", "Resize(small, antialias=False)", is_uneven=True),
+    Case("RandomResize(small)", is_uneven=True),  # torchvision has no op that draws the filter
     Case(
         "ResizedCrop(2, 2, *part, (h // 2, w // 2))",
         _function("F.resized_crop(x, 2, 2, *part, (h // 2, w // 2), antialias=False)"),

@@ -23,7 +23,7 @@ from measuring import run_json
 from transform_cases import CASES, SIZES, inputs, names
 
 SECONDS_PER_CASE = 0.015
-SLOW_CASE_SECONDS = 0.06
+SLOW_CASE_SECONDS = 0.05
 CALLS_PER_MEAN = {"32x32": 600, "224x224": 200, "1080p": 40}
 PEERS = ("mindspore", "torchvision")
 
@@ -39,7 +39,7 @@ def microseconds(call, is_uneven, size):
     if is_uneven:
         return 1e6 * statistics.mean(seconds(call) for _ in range(CALLS_PER_MEAN[size]))
     times = [seconds(call)]
-    while sum(times) < SECONDS_PER_CASE or (len(times) < 5 and sum(times) < SLOW_CASE_SECONDS):
+    while sum(times) < SECONDS_PER_CASE or (len(times) < 15 and sum(times) < SLOW_CASE_SECONDS):
         times += [seconds(call) for _ in range(len(times) // 4 + 1)]
     return 1e6 * statistics.median(times)
 

@@ -18,8 +18,6 @@ from minddata.ops.base import OneToOne, Op, Transform
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
 from minddata.vision.photometric.calls import OnArrays
 
-_ONE_LEVEL = float(np.float32(1 / 255))
-
 
 @dataclass(frozen=True)
 class Rescale(OnArrays, Pointwise):
@@ -227,12 +225,8 @@ class ToTensor(OnArrays, Pointwise):
         return replace(HWC2CHW().output(field), dtype=DataType(self.output_type))
 
     def compute(self, value: Array) -> Array:
-        planes = value[None] if value.ndim == 2 else pointwise.channels_first(value)
         # MindSpore multiplies by the reciprocal, which differs from division in the last bit.
-        if planes.dtype.char == "B":
-            scaled = pointwise.rescale(planes, _ONE_LEVEL, 0.0)
-        else:
-            scaled = np.multiply(planes, np.float32(_ONE_LEVEL), dtype=np.float32)
+        scaled = pointwise.scaled_planes(value[..., None] if value.ndim == 2 else value, 1 / 255)
         return scaled if self._dtype == scaled.dtype else pointwise.cast(scaled, self._dtype)
 
     @cached_property
