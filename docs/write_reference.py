@@ -58,7 +58,11 @@ def render():
     for title, module in families():
         names = sorted(module.__all__)
         index.append(f"| {title} | {', '.join(f'[{n}](#{n.lower()})' for n in names)} |")
-        sections += [f"## {title}", *(entry(name, getattr(module, name)) for name in names)]
+        sections += [
+            f"## {title}",
+            inspect.getdoc(module),
+            *(entry(name, getattr(module, name)) for name in names),
+        ]
     return "\n\n".join([HEAD.strip(), "\n".join(index), *sections]) + "\n"
 
 

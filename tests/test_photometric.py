@@ -206,6 +206,15 @@ def test_translations_have_the_published_lengths(op, down, across):
         assert padded[40 + y :, 60 + x :][:40, :60].tobytes() in results
 
 
+@pytest.mark.parametrize(
+    ("op", "bad", "text"),
+    [(v.Erase(20, 0, 1, 1), IMAGE[:9], "outside"), (v.Invert(), IMAGE[..., :2], "channels")],
+)
+def test_a_bad_row_among_others_is_refused(op, bad, text):
+    with pytest.raises(ValueError, match=text):
+        op.apply([[IMAGE, bad]], Draws(np.zeros(2, np.uint64), 0))
+
+
 def test_sizes_of_arrays_tensors_and_pil_images():
     for image in IMAGE, BATCH, ds.Tensor(IMAGE), Image.fromarray(IMAGE):
         assert (v.get_image_size(image), v.get_image_num_channels(image)) == ([37, 53], 3)

@@ -17,7 +17,7 @@ from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.kernels.levels import check_unit_range
-from minddata.ops.base import OneToOne
+from minddata.ops.base import OneToOne, infer_named
 from minddata.ops.kinds import check_channels_last
 from minddata.ops.pictures import Pictures
 from minddata.ops.row_key import direct_call_key
@@ -71,6 +71,10 @@ class ImageOp(CalledByRow, OneToOne):
         op.__dict__.update(arguments)
         return op
 
+    def check_alone(self, value: Array) -> None:
+        """Among rows of different shapes, `output` saw only the sizes that they share."""
+        infer_named(self, [column.describe([value])])
+
     def compute_picture(self, picture: Image) -> Image:
         if picture.mode not in _PLAIN_MODES:
             raise ValueError(
@@ -112,6 +116,8 @@ class Photometric(ImageOp):
         if value.ndim > 3:
             return np.stack([self.compute(frame) for frame in value])
         if value.ndim == 3 and (channels := value.shape[2]) != 3:
+            if channels not in self.channel_counts:
+                self.check_alone(value)
             if channels == 1:
                 return self.compute(value[..., 0])[..., None]
             if not self.adjusts_alpha:

@@ -124,6 +124,9 @@ class Erase(ImageOp):
         return self._paint.output(field)
 
     def compute(self, value: Array) -> Array:
+        height, width = _size(value, is_hwc=True)
+        if self.top >= height or self.left >= width:
+            self.check_alone(value)
         return self._paint.compute(value)
 
 
