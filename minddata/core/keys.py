@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -38,6 +40,18 @@ def unit_interval(keys: Array) -> Array:
     return (keys >> 11) * 2.0**-53
 
 
+def rolls(key: int) -> Iterator[float]:
+    """One row's numbers in [0, 1): its key, hashed already, through Knuth's MMIX generator."""
+    while True:
+        yield (key >> 11) * 2.0**-53
+        key = (key * 6364136223846793005 + 1442695040888963407) & _MASK
+
+
+def key_at(key: int, position: int) -> int:
+    """One of `keys_at`."""
+    return _scramble(((position + 1) * _GOLDEN + key) & _MASK)
+
+
 @dataclass(frozen=True)
 class PassKeys:
     """Everything that sets one pass over a plan apart from another."""
@@ -66,6 +80,11 @@ class PassKeys:
         return PassKeys(key, key, self.rows, self.epoch)
 
 
+@cache
+def _salt(op_number: int, call: int) -> int:
+    return _scramble((op_number << 32 | call) * _GOLDEN & _MASK)
+
+
 class Draws:
     """Random numbers for one op, for all rows of a morsel at once."""
 
@@ -79,16 +98,26 @@ class Draws:
         """The same numbers from the start."""
         return Draws(self._keys, self._op_number)
 
+    def _salt(self) -> int:
+        self._calls += 1
+        return _salt(self._op_number, self._calls)
+
     def keys(self) -> Array:
         """A fresh key for each row."""
-        self._calls += 1
-        salt = _scramble((self._op_number << 32 | self._calls) * _GOLDEN & _MASK)
         if len(self._keys) == 1:  # a direct call: Python's integers beat numpy's overhead
-            return np.array([_scramble(self._keys.item() ^ salt)], np.uint64)
-        return _scramble(self._keys ^ salt)
+            return np.array(self.key_list(), np.uint64)
+        return _scramble(self._keys ^ self._salt())
+
+    def key_list(self) -> list[int]:
+        if len(self._keys) == 1:
+            return [_scramble(self._keys.item() ^ self._salt())]
+        keys: list[int] = self.keys().tolist()
+        return keys
 
     def uniform(self) -> Array:
         """One number in [0, 1) for each row."""
+        if len(self._keys) == 1:
+            return np.array([next(rolls(self.key_list()[0]))])
         return unit_interval(self.keys())
 
     def uniforms(self, count: int) -> Array:
@@ -98,4 +127,6 @@ class Draws:
 
     def below(self, limit: int | Array) -> Array:
         """One integer in [0, limit) for each row."""
+        if len(self._keys) == 1 and isinstance(limit, int):
+            return np.array([int(next(rolls(self.key_list()[0])) * limit)], np.int64)
         return (self.uniform() * limit).astype(np.int64)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -32,9 +31,6 @@ class Settings:
     max_image_pixels: int = 1 << 30
     error_mode: ErrorSamplesMode = ErrorSamplesMode.RETURN
     warned_of_global_random: bool = False
-
-    def seed_or_fresh(self) -> int:
-        return secrets.randbits(63) if self.seed is None else self.seed
 
     def worker_count(self) -> int:
         return self.workers or usable_cores()

@@ -35,10 +35,11 @@ class FusedStep(PlainStep):
         self._geometric = [(op, number) for op, number in ops if isinstance(op, Geometric)]
         self._pointwise = [op for op, _ in ops if isinstance(op, Pointwise)]
         self._planar = any(op.moves_channels_first for op in self._pointwise)
+        self._keeps_pictures = self._geometric or any(op.keeps_pictures for op in self._pointwise)
         self._table = cache(self._build_table)
 
     def _apply(self, columns: Sequence[Column], keys: Array) -> list[Column]:
-        if len(columns) > 1 or (isinstance(columns[0], Pictures) and self._geometric):
+        if len(columns) > 1 or (isinstance(columns[0], Pictures) and self._keeps_pictures):
             return super()._apply(columns, keys)
         values = column.load(columns[0])
         form = column.form(values)

@@ -52,6 +52,8 @@ class Pointwise(OneToOne):
     """
 
     moves_channels_first: ClassVar[bool] = False
+    keeps_pictures: ClassVar[bool] = False
+    """True if `apply` gives PIL images for PIL images."""
     is_faster_than_a_table: ClassVar[bool] = False
     """True if `compute` is one vectorised pass, which wins when the op stands alone."""
 

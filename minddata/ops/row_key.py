@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import random
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache, partial
 from typing import ClassVar
 
 import numpy as np
 
-from minddata.core.keys import derive
+from minddata.core.keys import derive, key_at
 from minddata.core.settings import settings
 from minddata.core.typing import Array
 
@@ -45,6 +47,10 @@ class _Current(threading.local):
 
 
 _current = _Current()
+_direct_key = lru_cache(maxsize=1)(partial(derive, 0))
+_unseeded = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unseeded.seed)
 
 
 @contextmanager
@@ -58,7 +64,9 @@ def on_rows(keys: Array) -> Iterator[RowCursor]:
 
 def direct_call_key() -> int:
     if _current.cursor is None:
-        return derive(settings.seed_or_fresh(), next(settings.direct_calls))
+        if settings.seed is None:
+            return _unseeded.getrandbits(64)
+        return key_at(_direct_key(settings.seed), next(settings.direct_calls))
     return _current.cursor.next_key()
 
 

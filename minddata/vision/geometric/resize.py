@@ -1,17 +1,17 @@
 """Change an image's size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from minddata.core import check
-from minddata.core.keys import Draws
+from minddata.core.keys import Draws, rolls
 from minddata.kernels.resize import Inter
 from minddata.ops.kinds import Geometric
-from minddata.ops.moves import Ints, Move, Resample, Sizes, Window
+from minddata.ops.moves import Ints, Move, Resample, Sizes, Window, at
 from minddata.vision.geometric.crop import Crop, PadToSize
 
 _RANDOM_FILTERS = np.array([Inter.NEAREST, Inter.BILINEAR, Inter.BICUBIC, Inter.AREA])
@@ -192,23 +192,23 @@ class RandomResizedCrop(_Resizing):
         return self.size  # type: ignore[return-value]
 
     def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
-        attempts = self.max_attempts
-        numbers = draws.uniforms(2 * attempts + 2)
-        (least, most), (narrowest, widest) = self.scale, self.ratio
-        area = (numbers[:attempts] * (most - least) + least) * (sizes.height * sizes.width)
-        ratio = np.exp(numbers[attempts:-2] * math.log(widest / narrowest)) * narrowest
-        heights, widths = np.rint(np.sqrt(area / ratio)), np.rint(np.sqrt(area * ratio))
-        fits = (heights <= sizes.height) & (widths <= sizes.width) & (heights * widths > 0)
-
-        first = fits.argmax(axis=0), np.arange(len(draws))
-        height, width, found = heights[first], widths[first], fits[first]
-        down, across = numbers[-2:]
-        top, left = down * (sizes.height - height + 1), across * (sizes.width - width + 1)
-        box = np.array([top, left, height, width])
-        if not found.all():
-            height = np.clip(np.rint(sizes.width / narrowest), 1, sizes.height)
-            width = np.clip(np.rint(sizes.height * widest), 1, sizes.width)
-            central = [(sizes.height - height) / 2, (sizes.width - width) / 2, height, width]
-            box = np.where(found, box, np.reshape(central, (4, -1)))
-        top, left, height, width = box.astype(np.int64)
+        boxes = [
+            self._box(rolls(key), at(sizes.height, row), at(sizes.width, row))
+            for row, key in enumerate(draws.key_list())
+        ]
+        box: Sequence[Ints] = boxes[0] if len(boxes) == 1 else list(np.array(boxes).T)
+        top, left, height, width = box
         return [Window(top, left, height, width), self._resample(*self.fixed_size)]
+
+    def _box(self, roll: Iterator[float], lines: int, columns: int) -> tuple[int, int, int, int]:
+        (least, most), (narrowest, widest) = self.scale, self.ratio
+        for _ in range(self.max_attempts):
+            area = (least + next(roll) * (most - least)) * lines * columns
+            ratio = narrowest * (widest / narrowest) ** next(roll)
+            height, width = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
+            if 0 < height <= lines and 0 < width <= columns:
+                top, left = next(roll) * (lines - height + 1), next(roll) * (columns - width + 1)
+                return int(top), int(left), height, width
+        height = min(max(round(columns / narrowest), 1), lines)
+        width = min(max(round(lines * widest), 1), columns)
+        return (lines - height) // 2, (columns - width) // 2, height, width

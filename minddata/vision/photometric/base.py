@@ -13,7 +13,7 @@ import numpy as np
 from minddata.core import check, column
 from minddata.core.column import Column
 from minddata.core.dtype import UNKNOWN, DataType
-from minddata.core.keys import Draws
+from minddata.core.keys import Draws, rolls
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.kernels.levels import check_unit_range
@@ -21,7 +21,7 @@ from minddata.ops.base import OneToOne, infer_named
 from minddata.ops.kinds import check_channels_last
 from minddata.ops.pictures import Pictures
 from minddata.ops.row_key import direct_call_key
-from minddata.vision.photometric.calls import CalledByRow, rolls
+from minddata.vision.photometric.calls import CalledByRow
 
 if TYPE_CHECKING:
     from PIL.Image import Image

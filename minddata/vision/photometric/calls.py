@@ -21,13 +21,6 @@ from minddata.ops.pictures import is_picture
 _MOST_FORMS = 256
 
 
-def rolls(key: int) -> Iterator[float]:
-    """A row's numbers in [0, 1): its key, a hash already, steps on by Knuth's MMIX generator."""
-    while True:
-        yield (key >> 11) * 2.0**-53
-        key = (key * 6364136223846793005 + 1442695040888963407) & 0xFFFFFFFFFFFFFFFF
-
-
 def shuffled(count: int, roll: Iterator[float]) -> list[int]:
     return sorted(range(count), key=lambda _: next(roll))
 

@@ -10,11 +10,11 @@ import numpy as np
 from minddata.core import check
 from minddata.core.dtype import FLOAT32, UINT8, DataType
 from minddata.core.layout import Layout
-from minddata.core.roles import EncodedImage
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.kernels import pointwise
 from minddata.ops.base import OneToOne, Op, Transform
+from minddata.ops.cast import CastTo
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
 from minddata.vision.photometric.calls import OnArrays
 
@@ -152,31 +152,12 @@ class _AddChannel(OneToOne):
         return pointwise.with_empty_channel(value, self.before.axis)
 
 
-@dataclass(frozen=True)
-class ToType(OnArrays, Pointwise):
+class ToType(OnArrays, CastTo):
     """Cast as `transforms.TypeCast` does. It does not scale.
 
     >>> ToType("float32")(np.uint8([[0, 255]])).tolist()
     [[0.0, 255.0]]
     """
-
-    data_type: object
-    is_faster_than_a_table: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        self._set(data_type=check.number_type("data_type", self.data_type))
-
-    def output(self, field: Field) -> Field:
-        check_numbers(field)
-        role = None if isinstance(field.role, EncodedImage) else field.role
-        return Field(DataType(self.data_type), field.shape, field.layout, role)
-
-    def compute(self, value: Array) -> Array:
-        return pointwise.cast(value, self._dtype)
-
-    @cached_property
-    def _dtype(self) -> np.dtype[Any]:
-        return DataType(self.data_type).as_numpy()
 
 
 @dataclass(frozen=True)

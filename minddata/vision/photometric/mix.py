@@ -13,7 +13,7 @@ import numpy as np
 from minddata.core import check, column, memory
 from minddata.core.column import Column
 from minddata.core.dtype import FLOAT32, DataType
-from minddata.core.keys import Draws
+from minddata.core.keys import Draws, rolls
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.ops.base import Op, infer_named
@@ -21,7 +21,7 @@ from minddata.ops.function import Function
 from minddata.ops.kinds import check_numbers
 from minddata.ops.row_key import direct_call_key
 from minddata.vision.photometric.base import check_pixel_type
-from minddata.vision.photometric.calls import CalledByRow, rolls, shuffled
+from minddata.vision.photometric.calls import CalledByRow, shuffled
 
 _FLOAT64 = DataType("float64")
 Batch: TypeAlias = tuple[Array, Array]

@@ -12,15 +12,18 @@ import numpy as np
 from minddata.core import check
 from minddata.core.typing import Array
 from minddata.kernels import tone
+from minddata.ops.kinds import Pointwise
 from minddata.vision.photometric.base import ImageOp, Photometric, Sometimes, Twinned
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 
-class _Curve(Photometric):
+class _Curve(Photometric, Pointwise):
     """Each value depends on one input value alone."""
 
+    keeps_pictures: ClassVar[bool] = True
+    is_faster_than_a_table: ClassVar[bool] = True
     needs_white: ClassVar[bool] = True
 
 

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from minddata.core.keys import Draws
+from minddata.core.keys import Draws, rolls
 from minddata.ops.branching import Branching
 from minddata.ops.row_key import direct_call_key
-from minddata.vision.photometric.calls import CalledByRow, rolls
+from minddata.vision.photometric.calls import CalledByRow
 
 Route: TypeAlias = tuple[int, ...]
 Chances: TypeAlias = Sequence[tuple[int, float]]
