@@ -19,25 +19,39 @@ from minddata.dataset.samplers import (
 )
 from minddata.order.sampling import Shuffle
 from minddata.plan.batches import BatchInfo
+from minddata.sources.cifar import Cifar10Dataset, Cifar100Dataset
+from minddata.sources.coco import CocoDataset
+from minddata.sources.csv_files import CSVDataset
 from minddata.sources.fake_images import FakeImageDataset
 from minddata.sources.generator import GeneratorDataset
 from minddata.sources.image_folder import ImageFolderDataset
+from minddata.sources.manifest import ManifestDataset
+from minddata.sources.mnist import FashionMnistDataset, KMnistDataset, MnistDataset
 from minddata.sources.numpy_slices import NumpySlicesDataset, PaddedDataset
 from minddata.sources.schema import Schema
 from minddata.sources.stored import ArrowDataset, ParquetDataset
+from minddata.sources.voc import VOCDataset
 
 __all__ = [
     "ArrowDataset",
     "BatchInfo",
+    "CSVDataset",
+    "Cifar10Dataset",
+    "Cifar100Dataset",
+    "CocoDataset",
     "DataType",
     "Dataset",
     "DatasetCache",
     "DecodeError",
     "DistributedSampler",
     "FakeImageDataset",
+    "FashionMnistDataset",
     "GeneratorDataset",
     "ImageFolderDataset",
+    "KMnistDataset",
     "Layout",
+    "ManifestDataset",
+    "MnistDataset",
     "NumpySlicesDataset",
     "PKSampler",
     "PaddedDataset",
@@ -53,6 +67,7 @@ __all__ = [
     "SubsetRandomSampler",
     "SubsetSampler",
     "Tensor",
+    "VOCDataset",
     "WeightedRandomSampler",
     "config",
     "preprocess",

@@ -1,0 +1,212 @@
+"""Chosen parts of one large JSON object, as Arrow columns.
+
+Arrow's parser skips the rest, so it is several times faster and smaller than Python's. It is also
+strict about types and vague about places. Python's therefore reads what Arrow's refuses: numbers in
+quotes, booleans for flags, text for ids, and damaged files.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from minddata.core import buffers
+from minddata.core.errors import ReadError
+from minddata.core.typing import Array
+from minddata.sources import local_files
+from minddata.sources.table import bounds_of, text_array
+
+ID, NUMBER, TEXT = pa.int64(), pa.float64(), pa.string()
+"""An id is only good for comparing with other ids of the same file."""
+Place: TypeAlias = Callable[[int], str]
+Rewrites: TypeAlias = Mapping[str, Callable[[Any], Any]]
+_MAX_ARROW_BYTES = 2**31 - 2
+
+
+def records(**members: pa.DataType) -> pa.DataType:
+    return pa.list_(pa.struct(list(members.items())))
+
+
+class Values:
+    """Values from all over a file, each of which can say where it stands."""
+
+    def __init__(self, array: pa.Array, place: Place) -> None:
+        self.array, self._place = array, place
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __getitem__(self, key: str) -> Values:
+        return Values(self.array.field(key), _member_place(self._place, key))
+
+    def error(self, index: int, problem: str) -> ReadError:
+        return ReadError(f"{self._place(index)}: {problem}")
+
+    def refuse(self, is_bad: Array, problem: str) -> None:
+        if is_bad.any():
+            index = int(is_bad.argmax())
+            raise self.error(index, f"{self.array[index].as_py()!r:.60} {problem}")
+
+    def are_missing(self) -> Array:
+        return buffers.to_numpy(self.array.is_null())
+
+    def required(self) -> Values:
+        if self.array.null_count:
+            index = int(self.are_missing().argmax())
+            raise self.error(index, "it is missing or null (keys are in lower case)")
+        return self
+
+    def counts(self) -> Array:
+        """The length of each list; 0 for a missing one."""
+        return np.diff(buffers.list_bounds(self.array))
+
+    def items(self) -> Values:
+        """The items of all lists."""
+        return Values(self.array.flatten(), _item_place(self._place, self.counts()))
+
+    def numbers(self, default: Array | int | None = None) -> Array:
+        if default is not None and self.array.null_count:
+            return np.where(self.are_missing(), default, buffers.to_numpy(self.array))
+        values = buffers.to_numpy(self.required().array)
+        self.refuse(~np.isfinite(values), "is not a finite number")
+        return values
+
+    def texts(self) -> list[str]:
+        return list(self.required().array.to_pylist())
+
+
+def _member_place(place: Place, key: str) -> Place:
+    return lambda index: f"{place(index)}.{key}".replace(", .", ", ")
+
+
+def _item_place(place: Place, counts: Array | Sequence[int]) -> Place:
+    def of_item(index: int) -> str:
+        bounds = bounds_of(counts)
+        owner = int(np.searchsorted(bounds, index, "right")) - 1
+        return f"{place(owner)}[{index - bounds[owner]}]"
+
+    return of_item
+
+
+def read_json(path: Path, members: Mapping[str, pa.DataType], rewrites: Rewrites) -> Values:
+    """The file's one object. `rewrites` give the values of some keys their declared type."""
+
+    def place(index: int) -> str:
+        return f"{path}, "
+
+    with local_files.reading(path):
+        data = path.read_bytes()
+        if (array := _with_arrow(data, pa.schema(list(members.items())))) is not None:
+            return Values(array, place)
+        try:
+            document = json.loads(data)
+        except json.JSONDecodeError as error:
+            where = f"{path}, line {error.lineno}, column {error.colno}"
+            raise ReadError(f"{where}: it is cut, or is not one JSON value: {error.msg}") from error
+        except RecursionError as error:
+            raise ReadError(f"{path} is nested deeper than sys.getrecursionlimit()") from error
+    if not isinstance(document, dict):
+        raise ReadError(
+            f"{path} must hold an object with {', '.join(members)}, not a list or value"
+        )
+    kind = pa.struct(list(members.items()))
+    return Values(_Converter(rewrites).array([document], kind, place), place)
+
+
+def _with_arrow(data: bytes, schema: pa.Schema) -> pa.Array | None:
+    from pyarrow import json as arrow_json
+
+    with suppress(pa.ArrowException):
+        if len(data) <= _MAX_ARROW_BYTES and data[:64].lstrip().startswith(b"{"):
+            table = arrow_json.read_json(
+                pa.BufferReader(data),
+                arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+                arrow_json.ParseOptions(schema, True, "ignore"),
+            )
+            table.validate(full=True)
+            if len(table) == 1 and not any(column.null_count for column in table.columns):
+                return table.to_batches()[0].to_struct_array()
+    return None
+
+
+class _Converter:
+    """Python's values to Arrow's, a whole column at a time."""
+
+    def __init__(self, rewrites: Rewrites) -> None:
+        self._rewrites = rewrites
+        self._ids: dict[str, int] = {}
+
+    def array(self, values: list[Any], kind: pa.DataType, place: Place) -> pa.Array:
+        found = set(map(type, values))
+        allowed, name = _python_types(kind)
+        if not found <= {*allowed, type(None)}:
+            index = next(
+                i for i, v in enumerate(values) if not isinstance(v, allowed) and v is not None
+            )
+            raise ReadError(f"{place(index)}: {values[index]!r:.60} is not {name}")
+        if type(None) not in found:
+            return self._complete(values, kind, place)
+        stand_in = 0 if kind == NUMBER else allowed[0]()
+        array = self._complete([stand_in if v is None else v for v in values], kind, place)
+        if pa.types.is_struct(kind):
+            return array  # its members are missing, and will say so
+        is_valid = buffers.from_numpy(np.array([value is not None for value in values]))
+        parts = [is_valid.buffers()[1], *array.buffers()[1 : kind.num_buffers]]
+        children = [array.values] if pa.types.is_list(kind) else None
+        return pa.Array.from_buffers(kind, len(array), parts, children=children)
+
+    def _complete(self, values: list[Any], kind: pa.DataType, place: Place) -> pa.Array:
+        if pa.types.is_struct(kind):
+            members = [self._member(values, member, place) for member in kind]
+            return pa.StructArray.from_arrays(members, fields=list(kind))
+        if pa.types.is_list(kind):
+            counts = list(map(len, values))
+            items = list(chain.from_iterable(values))
+            inner = self.array(items, kind.value_type, _item_place(place, counts))
+            return pa.ListArray.from_arrays(buffers.offsets(np.cumsum(counts)), inner)
+        if kind == TEXT:
+            return text_array(list(map(str, values)))
+        if kind == ID:
+            numbers = [
+                self._ids.setdefault(str(v).removesuffix(".0"), len(self._ids)) for v in values
+            ]
+            return buffers.from_numpy(np.array(numbers, np.int64))
+        try:
+            return buffers.from_numpy(np.array(values, np.float64))
+        except (ValueError, OverflowError):
+            return buffers.from_numpy(np.array(_each(float, values, place)))
+
+    def _member(self, owners: list[dict[str, Any]], member: pa.Field, place: Place) -> pa.Array:
+        key = member.name
+        if owners and key not in owners[0]:
+            key = next((other for other in owners[0] if other.lower() == key), key)
+        values, place = [owner.get(key) for owner in owners], _member_place(place, key)
+        if member.name in self._rewrites:
+            values = _each(self._rewrites[member.name], values, place)
+        return self.array(values, member.type, place)
+
+
+def _python_types(kind: pa.DataType) -> tuple[tuple[type, ...], str]:
+    if pa.types.is_struct(kind):
+        return (dict,), "an object"
+    if pa.types.is_list(kind):
+        return (list,), "a list"
+    if kind == NUMBER:
+        return (float, int, bool, str), "a number"
+    return (str, int, float), "an id" if kind == ID else "text"
+
+
+def _each(function: Callable[[Any], Any], values: list[Any], place: Place) -> list[Any]:
+    results: list[Any] = []
+    try:
+        results.extend(map(function, values))
+    except (ValueError, OverflowError) as error:
+        raise ReadError(f"{place(len(results))}: {error}") from error
+    return results
