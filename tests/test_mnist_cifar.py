@@ -33,6 +33,9 @@ def test_mnist_as_unpackers_leave_it(tmp_path):
     images, _ = write_mnist(tmp_path)
     (tmp_path / IMAGES).rename(tmp_path / "Train-Images.idx3-ubyte")
     assert_same(whole(ds.KMnistDataset(tmp_path, shuffle=False))[0], images)
+    counting_pixels = struct.pack(">4I", 2051, images.size, 28, 28) + images.tobytes()
+    write(tmp_path / "Train-Images.idx3-ubyte", counting_pixels)
+    assert_same(whole(ds.MnistDataset(tmp_path, shuffle=False))[0], images)
     assert ds.FashionMnistDataset(tmp_path).get_class_indexing()["Ankle boot"] == 9
 
 

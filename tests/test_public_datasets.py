@@ -14,7 +14,9 @@ pytestmark = pytest.mark.shared
 COCO_TASKS = {
     **dict.fromkeys(["instances", "image_info", "train"], "Detection"),
     **dict.fromkeys(["person_keypoints", "key_point"], "Keypoint"),
-    **{"panoptic": "Panoptic", "captions": "Captioning", "stuff": "Stuff"},
+    "panoptic": "Panoptic",
+    "captions": "Captioning",
+    "stuff": "Stuff",
 }
 
 

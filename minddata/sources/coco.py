@@ -124,7 +124,8 @@ class _AnnotationFile:
         }
         if task not in ("Stuff", "Captioning"):
             members["categories"] = records(id=NUMBER, name=TEXT, keypoints=pa.list_(TEXT))
-        self._top = read_json(path, members, {"segmentation": coco_shapes.as_outlines})
+        unused = None if task == "Stuff" else "segmentation"  # most of a file's bytes
+        self._top = read_json(path, members, {"segmentation": coco_shapes.as_outlines}, unused)
         self._task, self.images = task, self._top["images"].required().items()
         if not len(self.images):
             raise ValueError(f"{path} lists no images")

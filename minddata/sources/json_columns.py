@@ -1,13 +1,9 @@
-"""Chosen parts of one large JSON object, as Arrow columns.
-
-Arrow's parser skips the rest, so it is several times faster and smaller than Python's. It is also
-strict about types and vague about places. Python's therefore reads what Arrow's refuses: numbers in
-quotes, booleans for flags, text for ids, and damaged files.
-"""
+"""Chosen parts of one large JSON object, as columns whose values can say where they stand."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -27,7 +23,6 @@ ID, NUMBER, TEXT = pa.int64(), pa.float64(), pa.string()
 """An id is only good for comparing with other ids of the same file."""
 Place: TypeAlias = Callable[[int], str]
 Rewrites: TypeAlias = Mapping[str, Callable[[Any], Any]]
-_MAX_ARROW_BYTES = 2**31 - 2
 
 
 def records(**members: pa.DataType) -> pa.DataType:
@@ -95,45 +90,37 @@ def _item_place(place: Place, counts: Array | Sequence[int]) -> Place:
     return of_item
 
 
-def read_json(path: Path, members: Mapping[str, pa.DataType], rewrites: Rewrites) -> Values:
-    """The file's one object. `rewrites` give the values of some keys their declared type."""
+def read_json(
+    path: Path, members: Mapping[str, pa.DataType], rewrites: Rewrites, unused: str | None
+) -> Values:
+    """The file's one object. `rewrites` give the values of some keys their declared type.
+
+    Lists of lists of numbers under the key `unused` are passed over, which saves time and memory.
+    """
 
     def place(index: int) -> str:
         return f"{path}, "
 
     with local_files.reading(path):
-        data = path.read_bytes()
-        if (array := _with_arrow(data, pa.schema(list(members.items())))) is not None:
-            return Values(array, place)
         try:
-            document = json.loads(data)
+            document = _parse(path.read_bytes(), unused)
         except json.JSONDecodeError as error:
             where = f"{path}, line {error.lineno}, column {error.colno}"
             raise ReadError(f"{where}: it is cut, or is not one JSON value: {error.msg}") from error
         except RecursionError as error:
             raise ReadError(f"{path} is nested deeper than sys.getrecursionlimit()") from error
     if not isinstance(document, dict):
-        raise ReadError(
-            f"{path} must hold an object with {', '.join(members)}, not a list or value"
-        )
+        raise ReadError(f"{path} must hold an object with the keys {', '.join(members)}")
     kind = pa.struct(list(members.items()))
     return Values(_Converter(rewrites).array([document], kind, place), place)
 
 
-def _with_arrow(data: bytes, schema: pa.Schema) -> pa.Array | None:
-    from pyarrow import json as arrow_json
-
-    with suppress(pa.ArrowException):
-        if len(data) <= _MAX_ARROW_BYTES and data[:64].lstrip().startswith(b"{"):
-            table = arrow_json.read_json(
-                pa.BufferReader(data),
-                arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-                arrow_json.ParseOptions(schema, True, "ignore"),
-            )
-            table.validate(full=True)
-            if len(table) == 1 and not any(column.null_count for column in table.columns):
-                return table.to_batches()[0].to_struct_array()
-    return None
+def _parse(data: bytes, unused: str | None) -> Any:
+    if unused is not None:
+        key = f'"{unused}":'.encode()
+        with suppress(json.JSONDecodeError):  # only the whole text shows where the fault is
+            return json.loads(re.sub(key + rb'\s*\[\s*\[[^"]*\]\s*\]', key + b"0", data))
+    return json.loads(data)
 
 
 class _Converter:
@@ -141,7 +128,7 @@ class _Converter:
 
     def __init__(self, rewrites: Rewrites) -> None:
         self._rewrites = rewrites
-        self._ids: dict[str, int] = {}
+        self._ids: dict[object, int] = {}
 
     def array(self, values: list[Any], kind: pa.DataType, place: Place) -> pa.Array:
         found = set(map(type, values))
@@ -174,9 +161,11 @@ class _Converter:
         if kind == TEXT:
             return text_array(list(map(str, values)))
         if kind == ID:
-            numbers = [
-                self._ids.setdefault(str(v).removesuffix(".0"), len(self._ids)) for v in values
-            ]
+            for value in dict.fromkeys(values):
+                if value not in self._ids:  # 7, 7.0 and "7" are one id
+                    text = str(value).removesuffix(".0")
+                    self._ids[value] = self._ids.setdefault(text, len(self._ids))
+            numbers = list(map(self._ids.__getitem__, values))
             return buffers.from_numpy(np.array(numbers, np.int64))
         try:
             return buffers.from_numpy(np.array(values, np.float64))

@@ -83,8 +83,8 @@ def _read_splits(root: Path, splits: tuple[str, ...]) -> tuple[Array, Array]:
         stems = f"{prefix}-images-idx3-ubyte", f"{prefix}-labels-idx1-ubyte"
         image_file, label_file = found = [_find(root, names, stem) for stem in stems]
         if image_file and label_file:
-            images.append(_read_idx(image_file, 3))
             labels.append(_read_idx(label_file, 1))
+            images.append(_read_idx(image_file, 3, len(labels[-1])))
             if len(images[-1]) != len(labels[-1]):
                 raise ReadError(
                     f"{image_file} has {len(images[-1])} images, "
@@ -108,21 +108,27 @@ def _find(root: Path, names: list[str], stem: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def _read_idx(path: Path, rank: int) -> Array:
+def _read_idx(path: Path, rank: int, labels: int = 0) -> Array:
     with local_files.reading(path), path.open("rb") as stored:
         is_gzipped = stored.peek(2).startswith(_GZIP)
         room = path.stat().st_size * (_MAX_DEFLATE_RATIO if is_gzipped else 1)
         try:
-            return _parse_idx(gzip.GzipFile(fileobj=stored) if is_gzipped else stored, rank, room)
+            file = gzip.GzipFile(fileobj=stored) if is_gzipped else stored
+            return _values(file, _shape(file, rank, labels), room)
         except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ReadError(f"{path}, by byte {stored.tell()}: {error}") from error
 
 
-def _parse_idx(file: Any, rank: int, room: int) -> Array:
+def _shape(file: Any, rank: int, labels: int) -> tuple[int, ...]:
     header = file.read(4 + 4 * rank)
     if len(header) < 4 + 4 * rank or header[:4] != bytes([0, 0, 8, rank]):
         raise ValueError(f"not an IDX file of {rank}-D bytes; it starts with {header!r}")
-    shape = struct.unpack(f">{rank}I", header[4:])
+    count, *sides = struct.unpack(f">{rank}I", header[4:])
+    counts_pixels = count == labels * math.prod(sides)  # as Datumaro writes it
+    return labels if counts_pixels else count, *sides
+
+
+def _values(file: Any, shape: tuple[int, ...], room: int) -> Array:
     wrong_size = f"its header states {'x'.join(map(str, shape))} bytes, but the file"
     if math.prod(shape) > room:
         raise ValueError(f"{wrong_size} is too short for that")

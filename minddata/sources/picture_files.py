@@ -63,10 +63,8 @@ class PictureFiles:
         return len(self._bounds) - 1
 
     def path(self, row: int) -> str:
-        return os.fsdecode(self._root + self._name(row))
-
-    def _name(self, row: int) -> bytes:
-        return self._names[self._bounds.item(row) : self._bounds.item(row + 1)].tobytes()
+        name = self._names[self._bounds.item(row) : self._bounds.item(row + 1)]
+        return os.fsdecode(self._root + name.tobytes())
 
     def identity(self, detail: Detail) -> object:
         listing = hashlib.sha256(self._names.data)
@@ -77,7 +75,9 @@ class PictureFiles:
         return listing.digest(), self.decrypt
 
     def take(self, rows: Array) -> ArrowColumn:
-        names = [self._name(row) for row in rows.tolist()]
+        spans = zip(self._bounds[rows].tolist(), self._bounds[rows + 1].tolist(), strict=True)
+        all_names = self._names.data
+        names = [bytes(all_names[start:stop]) for start, stop in spans]
         paths = [self._root + name for name in names]
         if self.decrypt is None:
             data = self._read(paths)
@@ -94,8 +94,7 @@ class PictureFiles:
             rest = memoryview(buffer)
             for path, size in zip(paths, sizes, strict=True):
                 if size:  # a pipe has size 0, and opening it would block
-                    with open(path, "rb", buffering=0) as file:
-                        _fill(file.readinto, rest[:size])
+                    _fill(path, rest[:size])
                 rest = rest[size:]
         except OSError as error:
             # The engine puts the image's path before this message, but not the mask's.
@@ -105,11 +104,15 @@ class PictureFiles:
         return buffers.binary_array(buffer, np.cumsum(sizes))
 
 
-def _fill(read_into: Callable[[memoryview], int | None], target: memoryview) -> None:
-    while len(target):
-        if not (count := read_into(target)):
-            raise ReadError("the file shrank while it was read")
-        target = target[count:]
+def _fill(path: bytes, target: memoryview) -> None:
+    descriptor = os.open(path, os.O_RDONLY)  # a file object would cost a quarter more
+    try:
+        while len(target):
+            if not (count := os.readv(descriptor, [target])):
+                raise ReadError("the file shrank while it was read")
+            target = target[count:]
+    finally:
+        os.close(descriptor)
 
 
 class PictureTable(Table):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import posixpath
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache as memoised
@@ -36,6 +37,7 @@ from minddata.sources.table import Objects, TableColumn, Texts, text_array
 _LISTS = {"Segmentation": "Segmentation", "Detection": "Main"}
 _PICTURES = tuple(map(os.fsdecode, PICTURE_SUFFIXES))
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_CAPITAL_IN_TAG = re.compile(rb"</[a-z]*+[A-Z]")
 _FLAGS = {"": 0, "0": 0, "1": 1, "false": 0, "true": 1, "unspecified": 0}
 _CHALLENGE_CLASSES = {
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
@@ -185,8 +187,8 @@ def _annotation(path: str) -> tuple[list[float], list[_Object]]:
     place = path
     try:
         top = ElementTree.fromstring(data)
-        for element in top.iter():
-            if not element.tag.islower():
+        if _CAPITAL_IN_TAG.search(data) or b"\0" in data:  # UTF-16 hides its tags from the search
+            for element in top.iter():
                 element.tag = element.tag.lower()
         if top.tag != "annotation":
             raise ValueError(f"the top element is <{top.tag}>, not <annotation>")

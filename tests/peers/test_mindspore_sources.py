@@ -25,7 +25,9 @@ def comparable(dataset):
 
 @pytest.mark.parametrize("name", [name for name in SOURCES if not name.startswith("cifar")])
 def test_written_files(peer, name, tmp_path):
-    ours, theirs = (SOURCES[name](ds, tmp_path, shuffle=False) for ds in (minddata, peer))
+    # MindSpore raises on a VOC picture without objects.
+    options = {"sampler": [1, 2, 4, 5]} if name == "voc Detection" else {"shuffle": False}
+    ours, theirs = (SOURCES[name](ds, tmp_path, **options) for ds in (minddata, peer))
     assert_same_rows(comparable(ours), comparable(theirs))
 
 
