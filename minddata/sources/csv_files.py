@@ -263,7 +263,7 @@ class _CsvFile:
                     raise self._error(
                         line,
                         f", column {name!r}: {found} is no {example}; "
-                        "to read the column as text, put '' in column_defaults",
+                        "in column_defaults, 0.0 reads fractions and '' any text",
                     )
 
 

@@ -121,7 +121,7 @@ def _class_name(note: object) -> str:
     record = _lower_keys(note)
     if (kind := str(record.get("type", _CLASSIFICATION))).lower() != _CLASSIFICATION:
         raise ValueError(f"the annotation's type is {kind!r}; only {_CLASSIFICATION} is read")
-    return _text(record, "name")
+    return _text(record, "name").strip()
 
 
 def _lower_keys(record: object) -> dict[str, Any]:

@@ -208,7 +208,13 @@ def _object(element: ElementTree.Element) -> _Object:
     name, box = element.findtext("name", "").strip(), element.find("bndbox")
     if not name or box is None:
         raise ValueError(f"it has no <{'bndbox' if name else 'name'}>")
-    corners = [_number(box, corner) for corner in _CORNERS]
+    try:
+        corners = list(map(float, map(box.findtext, _CORNERS)))  # type: ignore[arg-type]
+        are_good = math.isfinite(sum(corners))
+    except (TypeError, ValueError):
+        are_good = False
+    if not are_good:  # the slower way names the corner
+        corners = [_number(box, corner) for corner in _CORNERS]
     return _Object(name, [*corners, _flag(element, "difficult"), _flag(element, "truncated")])
 
 
