@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import minddata
-from tests.dataset_files import SOURCES, write_cifar
+from tests.dataset_files import SOURCES, write, write_cifar
 from tests.support import assert_same_rows, rows
 
 pytestmark = pytest.mark.peer
@@ -25,8 +25,10 @@ def comparable(dataset):
 
 @pytest.mark.parametrize("name", [name for name in SOURCES if not name.startswith("cifar")])
 def test_written_files(peer, name, tmp_path):
-    # MindSpore raises on a VOC picture without objects.
-    options = {"sampler": [1, 2, 4, 5]} if name == "voc Detection" else {"shuffle": False}
+    options = {"shuffle": False}
+    if name == "voc Detection":  # MindSpore raises on a picture without objects
+        write(tmp_path / "ImageSets/Main/some.txt", "1\n2\n4\n5\n")
+        options["usage"] = "some"
     ours, theirs = (SOURCES[name](ds, tmp_path, **options) for ds in (minddata, peer))
     assert_same_rows(comparable(ours), comparable(theirs))
 

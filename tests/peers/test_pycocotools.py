@@ -18,7 +18,12 @@ def test_boxes_and_compressed_run_lengths(shared):
         notes = index.loadAnns(index.getAnnIds(image))
         assert_same(boxes["bbox"], np.float32([note["bbox"] for note in notes]))
         assert boxes["category_id"].tolist() == [[note["category_id"]] for note in notes]
-        for note, padded in zip(notes, outlines["segmentation"], strict=True):
-            runs = padded[padded >= 0].astype(int)
+        unpadded = (row[row != -1] for row in outlines["segmentation"])
+        for note in notes:
+            if isinstance(note["segmentation"], list):
+                for polygon in note["segmentation"]:
+                    assert_same(next(unpadded), np.float32(polygon))
+                continue
+            runs = next(unpadded).astype(int)
             pixels = np.repeat(np.arange(len(runs)) % 2, runs)
             assert np.array_equal(pixels, index.annToMask(note).ravel("F"))
