@@ -75,6 +75,27 @@ def get_max_image_pixels() -> int:
     return settings.max_image_pixels
 
 
+def set_max_record_bytes(size: int) -> None:
+    """Refuse a WebDataset, TFRecord or MindRecord row above this size, 1 GiB by default.
+
+    A source checks its files when it is created.
+    """
+    settings.max_record_bytes = check.integer("size", size, 1, 2**31 - 1)
+
+
+def get_max_record_bytes() -> int:
+    return settings.max_record_bytes
+
+
+def set_max_nesting(depth: int) -> None:
+    """Refuse a MindRecord header or schema file whose JSON nests deeper, 64 by default."""
+    settings.max_nesting = check.integer("depth", depth, 1, 512)
+
+
+def get_max_nesting() -> int:
+    return settings.max_nesting
+
+
 def set_error_samples_mode(error_samples_mode: ErrorSamplesMode) -> None:
     """Raise on a bad row (RETURN), put the next good one in its place (REPLACE), or SKIP it."""
     settings.error_mode = check.member("error_samples_mode", error_samples_mode, ErrorSamplesMode)

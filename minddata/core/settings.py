@@ -30,6 +30,8 @@ class Settings:
     prefetch_size: int = 16
     shuffle_bytes: int = 1 << 30
     max_image_pixels: int = 1 << 30
+    max_record_bytes: int = 1 << 30
+    max_nesting: int = 64
     error_mode: ErrorSamplesMode = ErrorSamplesMode.RETURN
     warned_of_global_random: bool = False
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from minddata.core import check
 from minddata.core.dtype import DataType
+from minddata.core.nesting import parse_json
 from minddata.core.schema import Field, RowSchema
 
 
@@ -24,9 +25,11 @@ class Schema:
 
     def __init__(self, schema_file: str | os.PathLike[str] | None = None) -> None:
         self.columns: list[dict[str, Any]] = []
+        self.num_rows: int | None = None
+        """The file's `numRows`: how many rows a TFRecordDataset reads."""
         if schema_file is not None:
             try:
-                self.from_json(json.loads(Path(schema_file).read_bytes()))
+                self.from_json(parse_json(Path(schema_file).read_bytes()))
             except (ValueError, TypeError) as error:
                 raise ValueError(f"{schema_file}: {error}") from error
 
@@ -38,22 +41,25 @@ class Schema:
         self.columns.append(column)
 
     def parse_columns(self, columns: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
-        """Take the columns from a list of entries with `name`, or from a dict by name."""
+        """Take the columns from a list of entries with `name`, or from a dict, sorted by name."""
         if isinstance(columns, Mapping):
-            columns = [{**entry, "name": name} for name, entry in columns.items()]
+            columns = [{**entry, "name": name} for name, entry in sorted(columns.items())]
         self.columns = []
         for entry in columns:
             if "name" not in entry or "type" not in entry:
                 raise ValueError(f"a column needs a 'name' and a 'type', not {entry!r}")
-            self.add_column(entry["name"], entry["type"], entry.get("shape"))
+            shape = entry.get("shape", [] if entry.get("rank") == 0 else None)
+            self.add_column(entry["name"], entry["type"], shape)
 
     def from_json(self, json_obj: Mapping[str, Any]) -> None:
         if "columns" not in json_obj:
             raise ValueError("a schema needs 'columns'")
         self.parse_columns(json_obj["columns"])
+        self.num_rows = check.integer("numRows", json_obj.get("numRows", 0), 0) or None
 
     def to_json(self) -> str:
-        return json.dumps({"columns": self.columns}, indent=2)
+        count = {"numRows": self.num_rows} if self.num_rows else {}
+        return json.dumps({"columns": self.columns, **count}, indent=2)
 
     def fields(self) -> RowSchema:
         def field(column: Mapping[str, Any]) -> Field:
