@@ -1,0 +1,132 @@
+"""The features of `tf.train.Example` records, as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from minddata.core import buffers
+from minddata.core.dtype import BYTES, STRING, DataType
+from minddata.core.errors import ReadError
+from minddata.core.schema import Field
+from minddata.core.typing import Array
+from minddata.core.values import borrowed
+from minddata.kernels import tfrecord as wire
+from minddata.sources.records import columns
+from minddata.sources.records.spans import Spans
+
+_KIND_NAMES = {wire.BYTES: "bytes", wire.FLOATS: "floats", wire.INTEGERS: "integers"}
+_MALFORMED = "the record is not a tf.train.Example"
+_MOST_FEATURES = 4096
+
+
+class _UnknownFeatureError(ReadError):
+    name = ""
+
+
+class Examples:
+    """Whole frames, checked, with the place of each named feature in each."""
+
+    def __init__(self, frames: Spans, names: Sequence[str], is_strict: bool) -> None:
+        """If `is_strict`, a feature of another name is an error."""
+        self._data, self._names = borrowed(frames.data), list(names)
+        self._found = np.full((len(names), 3, len(frames.starts)), wire.MISSING, np.int64)
+        known = buffers.binary_parts(buffers.joined_binary([name.encode() for name in names]))
+        fault, start, stop = wire.features(
+            self._data, frames.starts, frames.stops, *known, is_strict, self._found
+        )
+        if fault == wire.BAD_CHECKSUM:
+            raise ReadError("the record is damaged: its checksum does not match")
+        if fault == wire.MALFORMED:
+            raise ReadError(_MALFORMED)
+        if fault == wire.UNKNOWN_NAME:
+            name = self._data[start:stop].tobytes().decode(errors="replace")
+            error = _UnknownFeatureError(
+                f"the first records lack this one's feature {name[:100]!r}. Name the columns to "
+                "read, in a schema or columns_list"
+            )
+            error.name = name
+            raise error
+
+    @classmethod
+    def with_all_names(cls, frames: Spans) -> Examples:
+        names: list[str] = []
+        while len(names) < _MOST_FEATURES:
+            try:
+                return cls(frames, names, is_strict=True)
+            except _UnknownFeatureError as error:
+                if error.name in names:
+                    raise ReadError("a feature's name is not UTF-8") from None
+                names.append(error.name)
+        raise ReadError(f"there are over {_MOST_FEATURES} features; give a schema")
+
+    def fields(self) -> dict[str, Field]:
+        """What these records suggest for each feature that they hold."""
+        found = {name: self._suggested(*self._found[i]) for i, name in enumerate(self._names)}
+        return {name: field for name, field in found.items() if field is not None}
+
+    def _suggested(self, kinds: Array, starts: Array, stops: Array) -> Field | None:
+        kind = int(kinds.max())
+        if kind == wire.MISSING:
+            return None
+        if kind in (wire.FLOATS, wire.INTEGERS):
+            return Field(DataType("float32" if kind == wire.FLOATS else "int64"), (None,))
+        chosen = kinds == wire.BYTES
+        values, counts = self._items(wire.BYTES, starts[chosen], stops[chosen])
+        is_single = len(counts) > 0 and (counts == 1).all()
+        return columns.bytes_field(values) if is_single else Field(BYTES, (None,))
+
+    def column(self, name: str, field: Field) -> pa.Array:
+        kinds, starts, stops = self._found[self._names.index(name)]
+        is_present = kinds != wire.MISSING
+        if field.shape != (None,) and not is_present.all():
+            raise ReadError(f"the record lacks this feature, which the schema gives as {field}")
+        kind = _kind_for(field.dtype, kinds)
+        if len(others := kinds[(kinds > wire.EMPTY) & (kinds != kind)]):
+            raise ReadError(f"the record holds {_KIND_NAMES[others[0]]}, not {field.dtype}")
+        values, counts = self._items(kind, starts[is_present], stops[is_present])
+        return columns.with_nulls(_converted(kind, values, counts, field), is_present)
+
+    def _items(self, kind: int, starts: Array, stops: Array) -> tuple[pa.Array, Array]:
+        """The fields of all lists, and how many each list has."""
+        counts, room = np.empty(len(starts), np.int64), len(starts)
+        while True:  # twice at most
+            items = np.empty((2, room), np.int64)
+            total = wire.list_items(self._data, starts, stops, kind, counts, items)
+            if total < 0:
+                raise ReadError(_MALFORMED)
+            if total <= room:
+                return Spans(self._data, items[0, :total], items[1, :total]).binary(), counts
+            room = total
+
+
+def _kind_for(dtype: DataType, kinds: Array) -> int:
+    """Single bytes may be stored as a string or as integers."""
+    if dtype.is_float():
+        return wire.FLOATS
+    is_string = dtype.is_int() and dtype.size_in_bytes == 1 and kinds.max() != wire.INTEGERS
+    return wire.BYTES if is_string or not dtype.is_numeric() else wire.INTEGERS
+
+
+def _converted(kind: int, values: pa.Array, counts: Array, field: Field) -> pa.Array:
+    if not field.dtype.is_numeric():
+        strings = columns.text(values) if field.dtype == STRING else values
+        return columns.shaped(strings, counts, field)
+    data, bounds = buffers.binary_parts(values)
+    ends = bounds[np.cumsum(counts)]
+    if kind == wire.BYTES:
+        if counts.max(initial=0) > 1:
+            raise ReadError(
+                f"the record holds {counts.max()} strings, not one. Give a schema in which this "
+                "column is 'bytes' or 'string'"
+            )
+        return columns.from_bytes(buffers.binary_array(pa.py_buffer(data), ends), field)
+    if kind == wire.FLOATS:
+        numbers, counts = data.view(np.float32), np.diff(ends, prepend=0) // 4
+    else:
+        numbers = np.empty(np.count_nonzero(data < 0x80), np.int64)
+        if wire.varints(data, ends, counts, numbers) < 0:
+            raise ReadError(_MALFORMED)
+    return columns.shaped(columns.narrowed(numbers, field.dtype), counts, field)
