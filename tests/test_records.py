@@ -46,6 +46,19 @@ def test_pictures_decode_in_order(kind):
 
 
 @every_source
+@pytest.mark.parametrize("cached", [False, True])
+def test_delivered_bytes_belong_to_the_user(kind, cached):
+    name = SOURCES[kind][3]
+    data = source(kind, shuffle=False, columns_list=[name])
+    expected = values(data) * 2
+    data = (data.cache() if cached else data).map(ds.transforms.Duplicate(), name, [name, "copy"])
+    for found, wanted in zip(rows(data.repeat(2)), expected, strict=True):
+        for each in found.values():
+            assert each.tolist() == wanted
+            each[:] = 0
+
+
+@every_source
 def test_a_shuffle_is_the_default_and_follows_the_seed(kind):
     orders = []
     for seed, workers in [(1, 1), (1, 3), (2, 1)]:

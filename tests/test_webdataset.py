@@ -95,6 +95,14 @@ def test_a_bad_value_names_its_sample_and_can_be_skipped(read):
     assert values(data, "cls") == [1, 3]
 
 
+@pytest.mark.parametrize("size", [0, 3])
+def test_members_of_one_size_batch_and_export(read, size):
+    data = read([(f"{n}.bin", bytes([n]) * size) for n in range(50)], columns_list="bin")
+    expected = [[n] * size for n in range(50)]
+    assert values(data.batch(25)) == [expected[:25], expected[25:]]
+    assert [each["bin"] for each in table(data.batch(7))] == expected
+
+
 def test_an_unsorted_tar_warns(read):
     with pytest.warns(UserWarning, match="--sort=name"):
         read([("1.txt", b""), ("2.txt", b""), ("1.cls", b"1"), ("2.cls", b"2")])

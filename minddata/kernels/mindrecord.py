@@ -4,7 +4,6 @@ The bytes are untrusted. Every read is checked against the end of what encloses 
 pass only bounds that lie inside `data`.
 """
 
-
 from minddata.core.typing import Array
 from minddata.kernels.jit import kernel
 from minddata.kernels.wire import big_endian, find_name, little_endian, signed

@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from minddata.core import buffers
-from minddata.core.dtype import BYTES, STRING, DataType
+from minddata.core.arrow import ArrowColumn
+from minddata.core.dtype import BYTES, STRING, UINT8, DataType
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.core.values import borrowed
 from minddata.kernels import tfrecord as wire
 from minddata.sources.records import columns
+from minddata.sources.records.bytes_column import BytesColumn
 from minddata.sources.records.spans import Spans
 
 _KIND_NAMES = {wire.BYTES: "bytes", wire.FLOATS: "floats", wire.INTEGERS: "integers"}
@@ -31,7 +33,8 @@ class Examples:
 
     def __init__(self, frames: Spans, names: Sequence[str], is_strict: bool) -> None:
         """If `is_strict`, a feature of another name is an error."""
-        self._data, self._names = borrowed(frames.data), list(names)
+        self._frames, self._names = frames, list(names)
+        self._data = borrowed(frames.data)  # numba would compile again for a writable array
         self._found = np.full((len(names), 3, len(frames.starts)), wire.MISSING, np.int64)
         known = buffers.binary_parts(buffers.joined_binary([name.encode() for name in names]))
         fault, start, stop = wire.features(
@@ -76,9 +79,9 @@ class Examples:
         chosen = kinds == wire.BYTES
         values, counts = self._items(wire.BYTES, starts[chosen], stops[chosen])
         is_single = len(counts) > 0 and (counts == 1).all()
-        return columns.bytes_field(values) if is_single else Field(BYTES, (None,))
+        return columns.bytes_field(values.binary()) if is_single else Field(BYTES, (None,))
 
-    def column(self, name: str, field: Field) -> pa.Array:
+    def column(self, name: str, field: Field) -> ArrowColumn:
         kinds, starts, stops = self._found[self._names.index(name)]
         is_present = kinds != wire.MISSING
         if field.shape != (None,) and not is_present.all():
@@ -87,9 +90,13 @@ class Examples:
         if len(others := kinds[(kinds > wire.EMPTY) & (kinds != kind)]):
             raise ReadError(f"the record holds {_KIND_NAMES[others[0]]}, not {field.dtype}")
         values, counts = self._items(kind, starts[is_present], stops[is_present])
-        return columns.with_nulls(_converted(kind, values, counts, field), is_present)
+        is_plain = kind == wire.BYTES and (field.dtype, field.shape) == (UINT8, (None,))
+        if is_plain and is_present.all() and (counts == 1).all():
+            return BytesColumn(field, values)
+        converted = _converted(kind, values.binary(), counts, field)
+        return ArrowColumn(columns.with_nulls(converted, is_present))
 
-    def _items(self, kind: int, starts: Array, stops: Array) -> tuple[pa.Array, Array]:
+    def _items(self, kind: int, starts: Array, stops: Array) -> tuple[Spans, Array]:
         """The fields of all lists, and how many each list has."""
         counts, room = np.empty(len(starts), np.int64), len(starts)
         while True:  # twice at most
@@ -98,7 +105,7 @@ class Examples:
             if total < 0:
                 raise ReadError(_MALFORMED)
             if total <= room:
-                return Spans(self._data, items[0, :total], items[1, :total]).binary(), counts
+                return Spans(self._frames.data, items[0, :total], items[1, :total]), counts
             room = total
 
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from minddata.core import check
+from minddata.core.arrow import ArrowColumn
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
 from minddata.core.typing import Array
@@ -126,7 +126,7 @@ class _MindRecords(Records):
         blobs = fetch(self.file_numbers(rows), self.starts[rows], self.stops[rows])
         return blob_values(blobs, self._blob_names)
 
-    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[pa.Array]:
+    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[ArrowColumn]:
         from minddata.sources.records.mindrecord_rows import blob_column, scalar_columns
 
         scalars = {name: self.schema[name] for name in columns if name not in self._blob_names}

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from minddata.core import buffers
-from minddata.core.dtype import STRING
+from minddata.core.arrow import ArrowColumn
+from minddata.core.dtype import STRING, UINT8
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field
 from minddata.core.typing import Array
-from minddata.core.values import borrowed
 from minddata.kernels import mindrecord as wire
 from minddata.sources.records import columns
+from minddata.sources.records.bytes_column import BytesColumn
 from minddata.sources.records.files import naming
 from minddata.sources.records.mindrecord_index import LENGTH_BYTES
 from minddata.sources.records.spans import Spans
@@ -31,7 +32,7 @@ def _first_value(pieces: Spans, length_type: str) -> Spans:
     starts = starts + LENGTH_BYTES
     if ((sizes < 0) | (sizes > stops - starts)).any():
         raise ReadError(f"{_DAMAGED}: a length leads out of it")
-    return Spans(borrowed(data), starts, starts + sizes)
+    return Spans(data, starts, starts + sizes)
 
 
 def _contents(pieces: Spans) -> Spans:
@@ -55,9 +56,16 @@ def blob_values(blobs: Spans, names: Sequence[str]) -> dict[str, Spans]:
     return values
 
 
-def blob_column(values: Spans, field: Field) -> pa.Array:
-    if not field.dtype.is_signed_int():
-        return columns.from_bytes(values.binary(), field)
+def blob_column(values: Spans, field: Field) -> ArrowColumn:
+    if field.dtype == UINT8:
+        return BytesColumn(field, values)
+    is_float = field.dtype.is_float()
+    return ArrowColumn(
+        columns.from_bytes(values.binary(), field) if is_float else _integers(values, field)
+    )
+
+
+def _integers(values: Spans, field: Field) -> pa.Array:
     counts = np.empty(len(values.starts), np.int64)
     if wire.packed_counts(*values, counts):
         numbers = np.empty(counts.sum(), np.int64)
@@ -66,7 +74,7 @@ def blob_column(values: Spans, field: Field) -> pa.Array:
     raise ReadError(f"{_DAMAGED}: its packed integers do not add up")
 
 
-def scalar_columns(raw: Spans, fields: Mapping[str, Field]) -> dict[str, pa.Array]:
+def scalar_columns(raw: Spans, fields: Mapping[str, Field]) -> dict[str, ArrowColumn]:
     maps = _contents(raw)
     names = buffers.binary_parts(buffers.joined_binary([name.encode() for name in fields]))
     found = np.full((len(fields), 3, len(maps.starts)), wire.MISSING, np.int64)
@@ -75,7 +83,7 @@ def scalar_columns(raw: Spans, fields: Mapping[str, Field]) -> dict[str, pa.Arra
     arrays = {}
     for (name, field), tokens in zip(fields.items(), found, strict=True):
         with naming(f"column {name!r}"):
-            arrays[name] = _scalars(maps.data, tokens, field)
+            arrays[name] = ArrowColumn(_scalars(maps.data, tokens, field))
     return arrays
 
 

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from minddata.core import column
+from minddata.core import buffers, column
 from minddata.core.arrow import ArrowColumn
 from minddata.core.column import Column, RowError
 from minddata.core.errors import ReadError
@@ -19,6 +19,7 @@ from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.order.sampling import Groups
 from minddata.plan.source import Detail, GroupSource, RowSource, SizedSource
+from minddata.sources.records.bytes_column import BytesColumn
 from minddata.sources.records.files import RecordFile
 from minddata.sources.records.spans import Fetch, from_disk, from_window
 
@@ -40,7 +41,7 @@ class Records(ABC):
             raise ReadError(f"{self} holds no rows")
 
     @abstractmethod
-    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[pa.Array]:
+    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[ArrowColumn]:
         """The columns, each of its field's Arrow type."""
 
     def __len__(self) -> int:
@@ -104,7 +105,20 @@ class RecordRows(_RecordSource, RowSource):
             arrays = self._records.arrays(rows, columns, partial(from_disk, self._records.files))
         except OSError as error:
             raise ReadError(f"the file cannot be read: {error}") from error
-        return [ArrowColumn(array) for array in arrays]
+        return list(map(_dense_if_even, arrays))
+
+
+def _dense_if_even(values: ArrowColumn) -> Column:
+    """Lists of one length, such as TFRecord's labels, then batch with no Python for each row."""
+    if isinstance(values, BytesColumn):
+        return values
+    lists = values.array
+    if not pa.types.is_list(lists.type) or lists.null_count:
+        return values
+    counts = np.diff(buffers.list_bounds(lists))
+    if not pa.types.is_primitive(lists.type.value_type) or np.ptp(counts):
+        return values
+    return buffers.to_numpy(lists.flatten()).reshape(len(lists), counts[0])
 
 
 class _RecordGroups(_RecordSource, GroupSource):
@@ -132,7 +146,7 @@ class _RecordGroups(_RecordSource, GroupSource):
             raise ReadError(f"the file cannot be read: {error}") from error
 
         def work(index: slice) -> list[Column]:
-            return list(map(ArrowColumn, self._records.arrays(rows[index], columns, fetch)))
+            return list(self._records.arrays(rows[index], columns, fetch))
 
         try:
             found = column.all_or_each(work, len(rows))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import os
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -69,11 +71,17 @@ def _read(file: RecordFile, reads: Array, data: Array) -> None:
     target = data.data
     with open(file.location.path, "rb", buffering=0) as raw:
         for offset, start, stop in reads.tolist():
-            raw.seek(offset)
             while start < stop:
-                if not (count := raw.readinto(target[start:stop])):
+                if not (count := _read_at(raw, offset, target[start:stop])):
                     raise ReadError("the file shrank while it was read")
-                start += count
+                offset, start = offset + count, start + count
+
+
+def _read_at(raw: io.FileIO, offset: int, target: memoryview) -> int | None:
+    if hasattr(os, "preadv"):  # one call, so threads hand over the GIL half as often
+        return os.preadv(raw.fileno(), [target], offset)
+    raw.seek(offset)
+    return raw.readinto(target)
 
 
 def from_window(data: Array, offset: int, numbers: Array, starts: Array, stops: Array) -> Spans:

@@ -9,10 +9,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from minddata.core import check
-from minddata.core.arrow import ENCODED_FIELD
+from minddata.core.arrow import ENCODED_FIELD, ArrowColumn
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
 from minddata.core.settings import settings
@@ -162,7 +161,7 @@ class _TFRecords(Records):
     def _frames(self, rows: Array, fetch: Fetch) -> Spans:
         return fetch(self.file_numbers(rows), self.starts[rows], self.stops[rows])
 
-    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[pa.Array]:
+    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[ArrowColumn]:
         names = list(self.schema) if self._is_strict else columns
         examples = _examples()(self._frames(rows, fetch), names, self._is_strict)
         arrays = []

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from minddata.core import buffers, check
-from minddata.core.arrow import ENCODED_FIELD
+from minddata.core.arrow import ENCODED_FIELD, ArrowColumn
 from minddata.core.dtype import STRING, DataType
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
@@ -21,6 +21,7 @@ from minddata.sources.base import SourceDataset, sampling_chain
 from minddata.sources.image_folder import _IMAGE_SUFFIXES, _is_visible
 from minddata.sources.records import tar
 from minddata.sources.records.braces import expand_braces
+from minddata.sources.records.bytes_column import BytesColumn
 from minddata.sources.records.columns import BYTES_FIELD, from_bytes, text, with_nulls
 from minddata.sources.records.cursors import Cursor
 from minddata.sources.records.files import check_record_size, naming, scan_files
@@ -160,22 +161,25 @@ class _Samples(Records):
     def origin(self, row: int) -> str:
         return f"{super().origin(row)}, sample {self._keys[row].as_py()!r}"
 
-    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[pa.Array]:
+    def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[ArrowColumn]:
         counts = self._firsts[rows + 1] - self._firsts[rows]
         owners = np.repeat(np.arange(len(rows)), counts)
         shifts = self._firsts[rows] - (np.cumsum(counts) - counts)
         kinds, starts, stops = self._members[np.arange(len(owners)) + shifts[owners]].T
         numbers = self.file_numbers(rows)[owners]
 
-        def column(name: str) -> pa.Array:
+        def column(name: str) -> ArrowColumn:
             if name == _KEY:
-                return self._keys.take(buffers.from_numpy(rows)).cast(pa.string())
+                return ArrowColumn(self._keys.take(buffers.from_numpy(rows)).cast(pa.string()))
             chosen = kinds == self._kinds[name]
             is_present = np.zeros(len(rows), bool)
             is_present[owners[chosen]] = True
             spans = fetch(numbers[chosen], starts[chosen], stops[chosen])
+            field = self.schema[name]
+            if field.shape and is_present.all():
+                return BytesColumn(field, spans)
             with naming(f"column {name!r}"):
-                return with_nulls(_values(spans, self.schema[name]), is_present)
+                return ArrowColumn(with_nulls(_values(spans, field), is_present))
 
         return [column(name) for name in columns]
 
