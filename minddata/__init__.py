@@ -28,6 +28,7 @@ from minddata.sources.image_folder import ImageFolderDataset
 from minddata.sources.manifest import ManifestDataset
 from minddata.sources.mnist import FashionMnistDataset, KMnistDataset, MnistDataset
 from minddata.sources.numpy_slices import NumpySlicesDataset, PaddedDataset
+from minddata.sources.records import MindDataset, TFRecordDataset, WebDataset
 from minddata.sources.schema import Schema
 from minddata.sources.stored import ArrowDataset, ParquetDataset
 from minddata.sources.voc import VOCDataset
@@ -51,6 +52,7 @@ __all__ = [
     "KMnistDataset",
     "Layout",
     "ManifestDataset",
+    "MindDataset",
     "MnistDataset",
     "NumpySlicesDataset",
     "PKSampler",
@@ -66,8 +68,10 @@ __all__ = [
     "Shuffle",
     "SubsetRandomSampler",
     "SubsetSampler",
+    "TFRecordDataset",
     "Tensor",
     "VOCDataset",
+    "WebDataset",
     "WeightedRandomSampler",
     "config",
     "preprocess",

@@ -124,7 +124,7 @@ def test_wrong_annotations_name_their_place(tmp_path, edit, message):
     [
         ('{"images": [\n{"id": 1', "line 2, column 9"),
         ("[]", "must hold an object"),
-        ('{"info":' + "[" * 100_000 + "]" * 100_000 + "}", "nested deeper"),
+        ('{"info":' + "[" * 100_000 + "]" * 100_000 + "}", "nests 100001 deep"),
     ],
     ids=["cut", "results", "deep"],
 )

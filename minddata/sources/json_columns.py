@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from minddata.core import buffers
 from minddata.core.errors import ReadError
+from minddata.core.nesting import parse_json
 from minddata.core.typing import Array
 from minddata.sources import local_files
 from minddata.sources.table import bounds_of, text_array
@@ -107,8 +108,10 @@ def read_json(
         except json.JSONDecodeError as error:
             where = f"{path}, line {error.lineno}, column {error.colno}"
             raise ReadError(f"{where}: it is cut, or is not one JSON value: {error.msg}") from error
-        except RecursionError as error:
-            raise ReadError(f"{path} is nested deeper than sys.getrecursionlimit()") from error
+        except UnicodeError:
+            raise
+        except ValueError as error:  # over the limit on nesting
+            raise ReadError(f"{path}: {error}") from error
     if not isinstance(document, dict):
         raise ReadError(f"{path} must hold an object with the keys {', '.join(members)}")
     kind = pa.struct(list(members.items()))
@@ -119,8 +122,8 @@ def _parse(data: bytes, unused: str | None) -> Any:
     if unused is not None:
         key = f'"{unused}":'.encode()
         with suppress(json.JSONDecodeError):  # only the whole text shows where the fault is
-            return json.loads(re.sub(key + rb'\s*\[\s*\[[^"]*\]\s*\]', key + b"0", data))
-    return json.loads(data)
+            return parse_json(re.sub(key + rb'\s*\[\s*\[[^"]*\]\s*\]', key + b"0", data))
+    return parse_json(data)
 
 
 class _Converter:

@@ -11,6 +11,7 @@ import numpy as np
 
 from minddata.core import check
 from minddata.core.errors import ReadError
+from minddata.core.nesting import parse_json
 from minddata.core.roles import ClassLabel
 from minddata.dataset.cache import DatasetCache
 from minddata.sources import local_files
@@ -100,7 +101,7 @@ def _table(path: Path, root: Path, usage: str, given: ClassLabel | None) -> Pict
 
 def _parse(path: Path, number: int, line: str) -> _Entry:
     try:
-        record = _lower_keys(json.loads(line))
+        record = _lower_keys(parse_json(line.encode()))
         usage = _text(record, "usage").strip().lower()
         if usage not in _USAGES:
             raise ValueError(f"'usage' is {record['usage']!r}, not one of {', '.join(_USAGES)}")
@@ -113,7 +114,7 @@ def _parse(path: Path, number: int, line: str) -> _Entry:
             f"{path}, line {number}, column {error.colno}: {error.msg}. "
             f"Each line must be one JSON object; this one is {line!r:.60}"
         ) from error
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ReadError(f"{path}, line {number}: {error}") from error
 
 

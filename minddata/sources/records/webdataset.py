@@ -18,7 +18,8 @@ from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
 from minddata.core.typing import Array
 from minddata.sources.base import SourceDataset, sampling_chain
-from minddata.sources.image_folder import _IMAGE_SUFFIXES, _is_visible
+from minddata.sources.local_files import is_visible
+from minddata.sources.picture_files import PICTURE_SUFFIXES
 from minddata.sources.records import tar
 from minddata.sources.records.braces import expand_braces
 from minddata.sources.records.bytes_column import BytesColumn
@@ -71,7 +72,7 @@ def _names(path: str) -> list[str]:
 
 def _field(name: str) -> Field:
     last = name.rpartition(".")[2]
-    if f".{last}".encode() in _IMAGE_SUFFIXES:
+    if f".{last}".encode() in PICTURE_SUFFIXES:
         return ENCODED_FIELD
     return _INTEGER_FIELD if last in _INTEGERS else _TEXT_FIELD if last in _TEXTS else BYTES_FIELD
 
@@ -91,7 +92,7 @@ class _Shard:
             if folder != last_folder:
                 last_folder, is_folder_wanted = folder, _is_wanted(folder)
             stem, _, extension = base.partition(b".")
-            if not (stem and extension and is_folder_wanted and _is_visible(base)):
+            if not (stem and extension and is_folder_wanted and is_visible(base)):
                 continue
             if not folder and _METADATA.match(name):
                 continue
@@ -130,7 +131,7 @@ class _Shard:
 
 def _is_wanted(folder: bytes) -> bool:
     parts = [part for part in folder.split(b"/") if part not in (b".", b"..")]
-    return all(map(_is_visible, parts)) and not _METADATA.match(folder)
+    return all(map(is_visible, parts)) and not _METADATA.match(folder)
 
 
 class _Samples(Records):
