@@ -4,6 +4,7 @@ import json
 import pickle
 import threading
 import traceback
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -212,3 +213,20 @@ def test_credentials_show_nowhere(bucket, tmp_path):
         shown += traceback.format_exception(caught.value)
     assert f"s3://{bucket.name}/out" in shown[0]
     assert [text for text in shown if s3.KEY in text or "very" in text.replace("every", "")] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "reader"),
+    [
+        ("rows-00.tar", ds.WebDataset),
+        ("rows.tar.gz", ds.WebDataset),
+        ("rows.tfrecord", ds.TFRecordDataset),
+    ],
+)
+def test_record_files_read_as_from_the_disk(bucket, name, reader):
+    path = Path(__file__).parent / "fixtures/records" / name
+    bucket.put(name, path.read_bytes())
+    remote_rows, local_rows = (
+        reader(each, shuffle=False).to_record_batches() for each in (bucket.uri(name), path)
+    )
+    assert remote_rows.read_all().equals(local_rows.read_all())

@@ -47,6 +47,16 @@ def test_masks_give_class_ids(root):
         assert_same(row["target"], voc_mask(n))
 
 
+def test_masks_and_boxes_follow_geometry_without_being_declared(root):
+    ops = [ds.vision.Decode(), ds.vision.HorizontalFlip()]
+    masks = ds.VOCDataset(root, shuffle=False).map(ops, ["image", "target"])
+    assert_same(rows(masks)[1]["target"], voc_mask(1)[:, ::-1])
+    flipped = rows(detection(root).map(ops, ["image", "bbox"]))
+    for before, after in zip(rows(detection(root)), flipped, strict=True):
+        x, _, width, _ = before["bbox"].T
+        assert_same(after["bbox"][:, 0], after["image"].shape[1] - x - width)
+
+
 def test_sizes_must_agree(root):
     write(root / "JPEGImages/2.jpg", jpeg(orientation=8))
     for data in (detection(root), ds.VOCDataset(root)):
