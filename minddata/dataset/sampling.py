@@ -23,7 +23,7 @@ from minddata.order.stages import Part, PerClass
 from minddata.plan.combining import Cache
 from minddata.plan.nodes import Node, Pull, Read, below_row_wise, with_base
 from minddata.plan.ordering import Fetch, Freeze, Sample, Shuffle, Slice
-from minddata.plan.source import Detail, GroupSource, RowSource
+from minddata.plan.source import Detail, RowSource
 
 STREAM_SHUFFLE_ROWS = 1024
 _SPLIT_KEY = 7
@@ -56,9 +56,7 @@ def _linked(base: Node, link: Link) -> Node:
         return replace(base, child=Sample(base.child, (link,)))
     if isinstance(link, Stage) and not isinstance(base, Read):
         return _over_any(base, link)
-    is_row_access = isinstance(base, Read) and not (
-        isinstance(base.source, GroupSource) and base.source.groups is not None
-    )
+    is_row_access = isinstance(base, Read) and base.source.groups is None
     if isinstance(base, Read) and isinstance(link, Sampling):
         if is_row_access or all(isinstance(stage, Part) for stage in base.stages):
             return replace(base, stages=(*base.stages, link))
@@ -84,8 +82,7 @@ def _over_any(base: Node, stage: Stage) -> Node:
 
 
 def has_row_access(plan: Node) -> bool:
-    sources = [read.source for read in plan.find(Read)]
-    is_grouped = any(isinstance(s, GroupSource) and s.groups is not None for s in sources)
+    is_grouped = any(read.source.groups is not None for read in plan.find(Read))
     return plan.is_indexed and plan.length is not None and not is_grouped
 
 

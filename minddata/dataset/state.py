@@ -20,7 +20,7 @@ from minddata.plan.combining import Cache
 from minddata.plan.fingerprint import fingerprint
 from minddata.plan.nodes import Map, Node, Pull, Read, Select, Staged
 from minddata.plan.ordering import Recover
-from minddata.plan.source import Detail, GroupSource
+from minddata.plan.source import Detail
 
 STATE_VERSION = 1
 
@@ -67,8 +67,7 @@ class States:
         if not is_simple or not isinstance(read, Read):
             return None
         *earlier, last = read.stages
-        is_grouped = isinstance(read.source, GroupSource) and read.source.groups is not None
-        if is_grouped or any(stage.is_sharded for stage in earlier):
+        if read.source.groups is not None or any(stage.is_sharded for stage in earlier):
             return None
         if not isinstance(last, Sampling) or not last.is_sharded or last.num_samples:
             return None

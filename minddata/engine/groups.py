@@ -7,18 +7,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 
-from minddata.core.keys import PassKeys, derive
 from minddata.core.pool import Pool, Task
 from minddata.core.typing import Array
-from minddata.order.sampling import Groups, Order, Sampling
-from minddata.order.shuffles import local_permutation
+from minddata.order.sampling import Order
 from minddata.plan.source import GroupSource
 from minddata.storage.remote import IO_THREADS
 
@@ -26,29 +23,6 @@ READ_AHEAD_BYTES = 64 << 20
 _MAX_GROUPS_AHEAD = 4 * IO_THREADS
 _COUNTING_CHUNK = 1 << 20
 _io_pools: WeakKeyDictionary[Pool, Pool] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class RunSampling(Sampling):
-    """A shuffle that permutes whole runs of groups, and then mixes rows within the budget."""
-
-    follows: Array = field(kw_only=True)
-
-    def order(self, count: int, keys: PassKeys, groups: Groups | None = None) -> Order:
-        if groups is None or not self.shuffle or not self.length(count):
-            return super().order(count, keys, groups)
-        rows = np.add.reduceat(groups.rows, np.flatnonzero(~self.follows))
-        runs = replace(groups, rows=rows, sizes=np.zeros_like(rows))
-        whole = Sampling.order(replace(self, num_samples=None), count, keys, runs)
-        places = np.sort(whole.places)
-        owners = np.searchsorted(
-            np.cumsum(groups.rows), np.asarray(whole.rows)[places % count], "right"
-        )
-        offsets = np.cumsum((groups.sizes / np.maximum(groups.rows, 1))[owners])
-        window = max(groups.budget, 2 * int(groups.sizes.max()))
-        key = derive(keys.shared if self.is_sharded else keys.own, 0)
-        mixed = places[local_permutation(offsets, window, key)]
-        return Order(whole.rows, mixed[: self.num_samples])
 
 
 class _Cursor:

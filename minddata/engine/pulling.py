@@ -79,14 +79,13 @@ class PullView(Producer):
     def _open(self, restart: State) -> tuple[Iterator[Any], Any, State]:
         """The iterator, whichever of it and its iterable keeps a state, and that state now."""
         iterable: Any = self._source.open()
-        iterator = None if is_stateful(iterable) else iter(iterable)
-        stateful = iterable if iterator is None else iterator if is_stateful(iterator) else None
-        if stateful is None:
-            return iter(iterable) if iterator is None else iterator, None, None
-        if restart and restart["own"] is not None:
-            stateful.load_state_dict(copy.deepcopy(restart["own"]))
-        saved = copy.deepcopy(stateful.state_dict())
-        return iter(iterable) if iterator is None else iterator, stateful, saved
+        if is_stateful(iterable):  # restored first, since `iter` may read or change its state
+            saved = _restored_state(iterable, restart)
+            return iter(iterable), iterable, saved
+        iterator = iter(iterable)
+        if is_stateful(iterator):
+            return iterator, iterator, _restored_state(iterator, restart)
+        return iterator, None, None
 
     def _next_block(self, iterator: Iterator[Any], wanted: int) -> Block:
         rows = np.arange(self._count, self._count + wanted)
@@ -110,6 +109,12 @@ class PullView(Producer):
                 "Make it repeatable, or give it state_dict() and load_state_dict()"
             )
         self._check = None
+
+
+def _restored_state(stateful: Any, restart: State) -> State:
+    if restart and restart["own"] is not None:
+        stateful.load_state_dict(copy.deepcopy(restart["own"]))
+    return copy.deepcopy(stateful.state_dict())
 
 
 def _digest(values: Column, digest: int) -> int:

@@ -20,9 +20,9 @@ from minddata.core.pool import Task
 from minddata.core.typing import Array
 from minddata.engine.batching import as_batches
 from minddata.engine.calls import Caller
-from minddata.engine.groups import HeldGroups, RunSampling
+from minddata.engine.groups import HeldGroups
 from minddata.engine.view import Context, State, View, shares
-from minddata.order.sampling import Order, Sampling
+from minddata.order.sampling import Order, RunSampling, Sampling
 from minddata.order.stages import chain_order
 from minddata.plan.nodes import Read
 from minddata.plan.ordering import Fetch

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import TypeAlias
 
@@ -70,6 +70,11 @@ class Groups:
     sizes: Array
     budget: int
 
+    @property
+    def window(self) -> int:
+        """The bytes within which rows mix: the budget, or two groups if that is more."""
+        return max(self.budget, 2 * int(self.sizes.max()))
+
 
 class Stage(ABC):
     """Chooses and orders rows. Stages chain: each sees the rows that the one before gave."""
@@ -132,7 +137,7 @@ class Sampling(Stage):
         return len(self._strided(count)[: self.num_samples])
 
     def order(self, count: int, keys: PassKeys, groups: Groups | None = None) -> Order:
-        key = keys.shared if self.is_sharded else keys.own
+        key = self._key(keys)
         if groups is None:
             rows = permutation(count, key) if self.shuffle else range(count)
             rest = self._strided(max(count - keys.consumed, 0))[: self.num_samples]
@@ -144,6 +149,9 @@ class Sampling(Stage):
             return Order(range(count), share[: self.num_samples])
         rows, places = _mix_groups(groups, share, key)
         return Order(rows, places[: self.num_samples])
+
+    def _key(self, keys: PassKeys) -> int:
+        return keys.shared if self.is_sharded else keys.own
 
     def _places_of_all_ranks(self, count: int) -> int:
         change = {"pad": -count % self.num_shards, "drop": -(count % self.num_shards), "exact": 0}
@@ -158,6 +166,27 @@ class Sampling(Stage):
         return range(start, start + len(self._strided(count)))
 
 
+@dataclass(frozen=True)
+class RunSampling(Sampling):
+    """A shuffle that permutes whole runs of groups, and then mixes rows within the budget."""
+
+    follows: Array = field(kw_only=True)
+
+    def order(self, count: int, keys: PassKeys, groups: Groups | None = None) -> Order:
+        if groups is None or not self.shuffle or not self.length(count):
+            return super().order(count, keys, groups)
+        rows = np.add.reduceat(groups.rows, np.flatnonzero(~self.follows))
+        runs = replace(groups, rows=rows, sizes=np.zeros_like(rows))
+        whole = Sampling.order(replace(self, num_samples=None), count, keys, runs)
+        places = np.sort(whole.places)
+        owners = np.searchsorted(
+            np.cumsum(groups.rows), np.asarray(whole.rows)[places % count], "right"
+        )
+        offsets = np.cumsum((groups.sizes / np.maximum(groups.rows, 1))[owners])
+        mixed = places[local_permutation(offsets, groups.window, derive(self._key(keys), 0))]
+        return Order(whole.rows, mixed[: self.num_samples])
+
+
 def _mix_groups(groups: Groups, share: range, key: int) -> tuple[Array, Array]:
     """Shuffle the groups, take this rank's share of their rows, and mix those within the budget."""
     chosen = permutation(len(groups.rows), key)
@@ -169,5 +198,4 @@ def _mix_groups(groups: Groups, share: range, key: int) -> tuple[Array, Array]:
     places = np.arange(share.start, share.stop)
     group_of_place = np.searchsorted(ends, places, "right").clip(max=len(ends) - 1)
     offsets = (np.cumsum(sizes) - sizes / 2)[group_of_place]
-    window = max(groups.budget, 2 * int(sizes.max()))
-    return rows, places[local_permutation(offsets, window, derive(key, 0))]
+    return rows, places[local_permutation(offsets, groups.window, derive(key, 0))]

@@ -55,6 +55,9 @@ class Source(ABC):
 
 
 class SizedSource(Source):
+    groups: Groups | None = None
+    """The limits on shuffling; None if any row can be had at no cost in memory."""
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -77,8 +80,6 @@ class GroupSource(SizedSource):
 
     group_rows: Array
     """The number of rows in each group."""
-    groups: Groups | None
-    """The limits on shuffling; None if holding a group costs no memory."""
     follows: Array | None = None
     """Whether each group can be reached only through the one before. Such a run of groups is
     read by `read_from`, and stays in order in a shuffle, whose window still mixes its rows."""

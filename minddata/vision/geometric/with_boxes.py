@@ -140,7 +140,7 @@ class BoundingBoxAugment(RoleAware):
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         ((where, role),) = self.cast.having(Boxes)
         edges = [boxes.to_xyxy(each[:, :4], role.format) for each in column.rows(columns[where])]
-        keys, results = draws.keys().tolist(), list(columns)
+        keys, results = draws.key_list(), list(columns)
         for position in self.cast.images:
             values = columns[position]
             images = list(map(self._augmented, column.rows(values), edges, keys))

@@ -148,7 +148,7 @@ class Drawn(CalledByRow, OneToOne):
         return result
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
-        values, keys = columns[0], draws.keys().tolist()
+        values, keys = columns[0], draws.key_list()
         if isinstance(values, Pictures):
             return [Pictures(list(map(self._on_row, values.images, keys)), values.is_shared)]
         return [list(map(self._on_row, column.rows(values), keys))]

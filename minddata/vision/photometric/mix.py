@@ -88,7 +88,7 @@ class _Mixing(CalledByRow):
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         images, labels = map(column.rows, columns)
-        mixed = list(map(self.mix, images, labels, map(rolls, draws.keys().tolist())))
+        mixed = list(map(self.mix, images, labels, map(rolls, draws.key_list())))
         return [[pair[0] for pair in mixed], [pair[1] for pair in mixed]]
 
 

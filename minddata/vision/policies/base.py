@@ -20,7 +20,7 @@ class Policy(CalledByRow, Branching):
         """The branches that one row goes through, in order."""
 
     def routes(self, draws: Draws) -> list[Route]:
-        return [self.route(rolls(key)) for key in draws.keys().tolist()]
+        return [self.route(rolls(key)) for key in draws.key_list()]
 
     def call(self, *values: Any) -> Any:
         for branch in self.route(rolls(direct_call_key())):
