@@ -66,6 +66,18 @@ def get_shuffle_bytes() -> int:
     return settings.shuffle_bytes
 
 
+def set_jpeg_index_bytes(size: int) -> None:
+    """Memory for the indexes that let a crop skip the rest of a JPEG, 1 GiB by default.
+
+    Once it is full, no more are kept. Pixels are the same either way.
+    """
+    settings.jpeg_index_bytes = check.integer("size", size, 0)
+
+
+def get_jpeg_index_bytes() -> int:
+    return settings.jpeg_index_bytes
+
+
 def set_max_image_pixels(pixels: int) -> None:
     """Refuse to decode a picture whose height times width is above this, 2**30 by default."""
     settings.max_image_pixels = check.integer("pixels", pixels, 1)

@@ -28,6 +28,7 @@ class Settings:
     workers: int | None = None
     prefetch_size: int = 16
     shuffle_bytes: int = 1 << 30
+    jpeg_index_bytes: int = 1 << 30
     max_image_pixels: int = 1 << 30
     max_record_bytes: int = 1 << 30
     max_nesting: int = 64

@@ -7,3 +7,5 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int | None, ...]
 """`None` stands for a size that varies or is not known yet."""
+Box: TypeAlias = tuple[int, int, int, int]
+"""Top, left, height and width."""

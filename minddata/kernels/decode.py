@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from minddata.core.errors import DecodeError
-from minddata.core.typing import Array
+from minddata.core.typing import Array, Box
 from minddata.kernels import headers, jpeg, orientation, readers
+from minddata.kernels.jpeg_index.regions import decode_region
 
 MODES = ("rgb", "gray", "index", "unchanged")
 SIGNATURE_BYTES = 12
@@ -74,3 +75,35 @@ class Picture:
             pixels, _ = readers.read(source.data, "JPEG", "gray" if self._gray else "rgb")
             pixels = np.atleast_3d(cv2.resize(pixels, self._size[::-1], None, 0, 0, cv2.INTER_AREA))
         return pixels if self._orientation == 1 else orientation.upright(pixels, self._orientation)
+
+    def region(self, box: Box) -> Array:
+        """`pixels`, cropped to a rectangle that lies inside."""
+        part = self._only(box)
+        return self.pixels()[_slices(box)] if part is None else part
+
+    def pixels_within(self, box: Box) -> Array:
+        """As `pixels`, but those outside the rectangle may have any value."""
+        if (part := self._only(box)) is None:
+            return self.pixels()
+        canvas = np.empty((self.height, self.width, 3), np.uint8)
+        canvas[_slices(box)] = part
+        return canvas
+
+    def _only(self, box: Box) -> Array | None:
+        """The rectangle, if decoding it alone is possible and quicker."""
+        source, turn = self._source, self._orientation
+        if (
+            isinstance(source, np.ndarray)
+            or self._gray
+            or self._size != (source.height, source.width)
+        ):
+            return None
+        if turn == 1:
+            return decode_region(source, *box)
+        part = decode_region(source, *orientation.stored_box(box, self.height, self.width, turn))
+        return None if part is None else orientation.upright(part, turn)
+
+
+def _slices(box: Box) -> tuple[slice, slice]:
+    top, left, height, width = box
+    return slice(top, top + height), slice(left, left + width)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., object])
+signed = cast(Callable[[Any], int], np.int64)
+"""In a kernel, `int` leaves a byte unsigned, and a literal makes what it calls compile twice."""
 
 
 def kernel(function: F) -> F:
@@ -20,3 +23,13 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """A helper that kernels call; it is compiled into each."""
     return cast(F, numba.njit(function, inline="always"))
+
+
+def helper(function: F) -> F:
+    """A function that only kernels call, and that makes no array.
+
+    LLVM inlines it, which compiles faster than `inlined`. It counts no references to its arrays:
+    in an inner loop, that would cost more than the work.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(F, numba.njit(function, error_model="numpy", _nrt=False, **options))

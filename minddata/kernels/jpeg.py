@@ -1,6 +1,7 @@
 """JPEG through libjpeg-turbo, strictly: damage is an error, never grey pixels."""
 
 import re
+import struct
 from typing import NamedTuple
 
 import simplejpeg
@@ -10,56 +11,69 @@ from minddata.core.typing import Array
 
 SIGNATURE = b"\xff\xd8\xff"
 _END_OF_IMAGE = b"\xff\xd9"
-_START_OF_SCAN, _APP1 = 0xDA, 0xE1
+INDEX_MARKER, INDEX_NAME = 0xE9, b"minddata index\0"
+_START_OF_SCAN, _APP0, _APP1 = 0xDA, 0xE0, 0xE1
+_FRAME = struct.Struct(">BHHB")
 _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_SEQUENTIAL_HUFFMAN, _LOSSLESS = (0xC0, 0xC1), (0xC3, 0xC7, 0xCB, 0xCF)
+SEQUENTIAL_HUFFMAN, _LOSSLESS = (0xC0, 0xC1), (0xC3, 0xC7, 0xCB, 0xCF)
 _MARKER = re.compile(rb"\xff[^\x00\xff]")
+_INDEX = re.compile(INDEX_NAME)
 _EXIF = b"Exif\0\0"
 _CUT = "the JPEG ends early"
 
 
 class Jpeg(NamedTuple):
-    data: bytes | memoryview
+    data: memoryview
     height: int
     width: int
     channels: int
     frame_marker: int
     exif: bytes | None
-    scan: memoryview
-    """All from the first scan on."""
+    index_segments: list[tuple[int, int]]
+    """Where those of `jpeg_index` start and end."""
+    tables_at: int
+    """Where the leading metadata ends."""
+    scan_at: int
 
 
 def parse(data: memoryview) -> Jpeg:
     """Walk the segments before the first scan. Stray bytes between them are harmless, and go."""
-    bits = height = width = channels = frame_marker = 0
+    bits = height = width = channels = frame_marker = tables_at = 0
     exif = None
+    index_segments: list[tuple[int, int]] = []
     kept: list[memoryview] = []
     start, at = 0, 2
     try:
         while True:
-            if data[at] != 0xFF or data[at + 1] in (0x00, 0xFF):
+            marker = data[at + 1]
+            if data[at] != 0xFF or marker in (0x00, 0xFF):
                 found = _MARKER.search(data, at)
                 kept.append(data[start:at])
                 start = at = found.start() if found else len(data)
-            marker = data[at + 1]
+                continue
             if marker == _START_OF_SCAN:
                 break
             end = at + 2 + (data[at + 2] << 8 | data[at + 3])
-            if marker in _FRAME_MARKERS:
-                height = data[at + 5] << 8 | data[at + 6]
-                width = data[at + 7] << 8 | data[at + 8]
-                bits, channels, frame_marker = data[at + 4], data[at + 9], marker
+            if marker < _APP0:
+                tables_at = tables_at or at
+                if marker in _FRAME_MARKERS:
+                    bits, height, width, channels = _FRAME.unpack_from(data, at + 4)
+                    frame_marker = marker
             elif marker == _APP1 and exif is None and data[at + 4 : at + 10] == _EXIF:
                 exif = bytes(data[at + 4 : end])
+            elif marker == INDEX_MARKER and not tables_at and _INDEX.match(data, at + 4, end):
+                index_segments.append((at, end))
             at = end
-    except IndexError:
+    except (IndexError, struct.error):
         raise DecodeError(_CUT) from None
     if not height or not width:
         raise DecodeError("the JPEG does not state its size before its pixels")
     if bits != 8:
         raise DecodeError(f"the JPEG has {bits}-bit samples; only 8-bit ones are supported")
-    clean = b"".join([*kept, data[start:]]) if kept else data
-    return Jpeg(clean, height, width, channels, frame_marker, exif, data[at:])
+    if kept:
+        return parse(memoryview(b"".join([*kept, data[start:]])))
+    data = data.toreadonly()  # numba would compile again for a writable one
+    return Jpeg(data, height, width, channels, frame_marker, exif, index_segments, tables_at, at)
 
 
 def reduced_size(jpeg: Jpeg, min_size: int) -> tuple[int, int]:
@@ -77,23 +91,26 @@ def decode(jpeg: Jpeg, size: tuple[int, int], gray: bool) -> Array | None:
     `size` is the full size, or a `reduced_size`.
     """
     try:
-        return _decode(jpeg.data, size, gray)
+        return decode_strictly(jpeg.data, size, gray)
     except ValueError as error:
         complaint = str(error)
     ends_early = "premature end" in complaint.lower()
     if not ends_early and not complaint.startswith("Corrupt JPEG data"):
-        if _END_OF_IMAGE not in bytes(jpeg.scan):  # the other decoders would pad it
+        if _END_OF_IMAGE not in bytes(jpeg.data[jpeg.scan_at :]):  # the other decoders would pad it
             raise DecodeError(_CUT)
         return None
     if pixels_are_whole := _tidied(jpeg, complaint):
         try:
-            return _decode(pixels_are_whole, size, gray)
+            return decode_strictly(pixels_are_whole, size, gray)
         except ValueError:
             pass
     raise DecodeError(_CUT if ends_early else f"the JPEG is damaged ({complaint})")
 
 
-def _decode(data: bytes | memoryview, size: tuple[int, int], gray: bool) -> Array:
+def decode_strictly(
+    data: bytes | memoryview, size: tuple[int, int] = (0, 0), gray: bool = False
+) -> Array:
+    """Raises ValueError if libjpeg has any complaint."""
     pixels: Array = simplejpeg.decode_jpeg(
         data, "GRAY" if gray else "RGB", min_height=size[0], min_width=size[1], strict=True
     )
@@ -109,8 +126,8 @@ def _tidied(jpeg: Jpeg, complaint: str) -> bytes | None:
         return None if end < 0 else data[:end] + _END_OF_IMAGE
     # Only a single Huffman scan shows whether it is whole: a file may be cut between scans, and
     # arithmetic coding reads on past any end. A zero-filled tail would also pass for pixels.
-    has_all_channels = jpeg.scan[4:5] == bytes([jpeg.channels])
-    is_one_scan = jpeg.frame_marker in _SEQUENTIAL_HUFFMAN and has_all_channels
+    has_all_channels = data[jpeg.scan_at + 4 :][:1] == bytes([jpeg.channels])
+    is_one_scan = jpeg.frame_marker in SEQUENTIAL_HUFFMAN and has_all_channels
     if complaint == "Premature end of JPEG file" and is_one_scan and any(data[-4:]):
         return data + _END_OF_IMAGE
     return None

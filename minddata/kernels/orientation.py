@@ -5,7 +5,7 @@ import struct
 import cv2
 import numpy as np
 
-from minddata.core.typing import Array
+from minddata.core.typing import Array, Box
 
 TAG = 0x0112
 BROKEN_TAGS = (SyntaxError, struct.error)
@@ -33,6 +33,16 @@ def upright(pixels: Array, orientation: int) -> Array:
         pixels = cv2.transpose(pixels)
     flip_code = (None, 1, -1, 0)[(orientation - 1) % 4]
     return np.atleast_3d(pixels if flip_code is None else cv2.flip(pixels, flip_code))
+
+
+def stored_box(box: Box, height: int, width: int, orientation: int) -> Box:
+    """Where a rectangle of the upright picture, which has this size, lies in the stored one."""
+    top, left, lines, columns = box
+    if orientation % 4 in (2, 3):
+        left = width - left - columns
+    if orientation % 4 in (3, 0):
+        top = height - top - lines
+    return (left, top, columns, lines) if orientation > 4 else (top, left, lines, columns)
 
 
 def as_stored(pixels: Array, orientation: int) -> Array:

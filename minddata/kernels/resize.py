@@ -43,6 +43,8 @@ _PILLOW_FILTERS = {
     Inter.AREA: "BOX",
     Inter.PILCUBIC: "BICUBIC",
 }
+_RADII = {Inter.NEAREST: 1, Inter.BILINEAR: 1, Inter.AREA: 1, Inter.BICUBIC: 2, Inter.PILCUBIC: 2}
+_LANCZOS_RADIUS = 3
 _CV_TYPES = ("uint8", "uint16", "int16", "float32", "float64")
 MAX_CV_CHANNELS = 4  # some of OpenCV's filters take no more
 
@@ -54,6 +56,11 @@ def check_dtype(dtype: DataType, method: Inter) -> None:
             f"Inter.{method.name} takes {', '.join(allowed)}, not {dtype}; "
             "use Inter.NEAREST, or cast first"
         )
+
+
+def radius(method: Inter | Array) -> int:
+    """How far a filter, or any of several, reaches: in pixels of the coarser of its two grids."""
+    return _RADII.get(method, _LANCZOS_RADIUS) if isinstance(method, Inter) else _LANCZOS_RADIUS
 
 
 def resize(

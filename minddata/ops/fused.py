@@ -1,8 +1,8 @@
 """A decoder, geometric ops and pointwise ops, in that order, run as one step.
 
-All geometry is drawn first. Each image is then decoded, cropped and resized while it is in the
-cache. What remains (crops, pads and flips after the last resize, and all the arithmetic) is one
-table lookup, left unwritten until its place in the batch is known.
+All geometry is drawn first. Of each image, the part that it shows is then decoded, and resized
+while it is in the cache. What remains (crops, pads and flips after the last resize, and all the
+arithmetic) is one table lookup, left unwritten until its place in the batch is known.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from minddata.core.dtype import UINT8
 from minddata.core.keys import Draws
 from minddata.core.typing import Array, Shape
 from minddata.kernels.window import channel_count, fill_values, height_axis
+from minddata.ops import regions
 from minddata.ops.kinds import Decoder, Geometric, Pointwise, sizes_of
 from minddata.ops.moves import IndexMove, Move, Resample, Sizes
 from minddata.ops.pictures import Pictures
@@ -51,9 +52,12 @@ class FusedStep(PlainStep):
         if self._decoder:
             pictures = [self._decoder.picture(row) for row in column.rows(values)]
             sizes = Sizes.of([(picture.height, picture.width) for picture in pictures])
-            return self._fuse(lambda row: pictures[row].pixels(), sizes, (0, 0, 3), keys), sizes
+            moves, stages = self._draw(sizes, keys)
+            decode, made = regions.decoder(pictures, moves, stages)
+            return self._fuse(decode, moves[made:], stages[made:], (0, 0, 3), len(keys)), sizes
         if form[0] == UINT8 and self._gains_from_lookup(values, form[1]):
-            return self._fuse(values, sizes_of(values), values[0].shape, keys), None
+            moves, stages = self._draw(sizes_of(values), keys)
+            return self._fuse(values, moves, stages, values[0].shape, len(keys)), None
         result: list[Column] = [values]
         for op, number in self.ops:
             result = op.apply(result, Draws(keys, number))
@@ -73,31 +77,35 @@ class FusedStep(PlainStep):
                 return op.moves_channels_first
         return True
 
-    def _fuse(
-        self,
-        images: Plain | Callable[[int], Array],
-        sizes: Sizes,
-        like: tuple[int, ...],
-        keys: Array,
-    ) -> Column:
-        """`like` is a shape with the images' leading axes and channels."""
+    def _draw(self, sizes: Sizes, keys: Array) -> tuple[list[Move], list[Sizes]]:
+        """All moves, and the sizes before each and after the last."""
         moves: list[Move] = []
         stages = [sizes]
         for op, number in self._geometric:
             for move in op.sample(Draws(keys, number), stages[-1]):
                 moves.append(move)
                 stages.append(move.sizes(stages[-1]))
+        return moves, stages
 
+    def _fuse(
+        self,
+        images: Plain | Callable[[int], Array],
+        moves: Sequence[Move],
+        stages: Sequence[Sizes],
+        like: tuple[int, ...],
+        count: int,
+    ) -> Column:
+        """`like` is a shape with the images' leading axes and channels."""
         fetch = images if callable(images) else images.__getitem__
         if not stages[-1].are_equal or (self._decoder and not self._pointwise):
-            moved = [_moved(fetch(row), moves, row) for row in range(len(keys))]
+            moved = [_moved(fetch(row), moves, row) for row in range(count)]
             if not self._pointwise:
                 return moved
             return [self._lookup(i[None], [], [sizes_of([i])]).load()[0] for i in moved]
 
         split = _first_gathered(moves, stages)
         if split or not isinstance(images, np.ndarray):
-            images = _staged(fetch, len(keys), moves[:split], _with_size(like, stages[split]))
+            images = _staged(fetch, count, moves[:split], _with_size(like, stages[split]))
         return self._lookup(images, moves[split:], stages[split:])
 
     def _lookup(self, images: Array, moves: Sequence[Move], stages: Sequence[Sizes]) -> Lookup:

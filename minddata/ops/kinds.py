@@ -33,12 +33,10 @@ class Decoder(OneToOne):
     def open(self, data: memoryview) -> Picture: ...
 
     def picture(self, value: Array) -> Picture:
-        encoded = value.item() if value.dtype.kind == "O" else np.ascontiguousarray(value).data
-        return self.open(memoryview(encoded))
+        return self.open(encoded_bytes(value))
 
     def output(self, field: Field) -> Field:
-        if not may_be_encoded(field):
-            raise TypeError(f"takes an encoded picture, as 1-D uint8 or bytes; not {field}")
+        check_encoded(field)
         return Field(UINT8, (None, None, 3), HWC)
 
     def compute(self, value: Array) -> Array:
@@ -164,6 +162,16 @@ def sizes_of(values: Column) -> Sizes:
 def may_be_encoded(field: Field) -> bool:
     rank = None if field.shape is None else len(field.shape)
     return (field.dtype, rank) in ((UINT8, 1), (BYTES, 0), (UNKNOWN, None))
+
+
+def check_encoded(field: Field) -> None:
+    if not may_be_encoded(field):
+        raise TypeError(f"takes an encoded picture, as 1-D uint8 or bytes; not {field}")
+
+
+def encoded_bytes(value: Array) -> memoryview:
+    is_boxed = value.dtype.kind == "O"
+    return memoryview(value.item()) if is_boxed else np.ascontiguousarray(value).data
 
 
 def check_numbers(field: Field) -> None:

@@ -23,6 +23,8 @@ IDENTITY = np.eye(3)
 T = TypeVar("T")
 Ints: TypeAlias = int | Array
 """One value for all rows, or one for each."""
+Span: TypeAlias = tuple[Ints, Ints]
+"""The first pixel along an axis, and the one after the last."""
 
 
 def at(values: Ints, row: int) -> int:
@@ -39,6 +41,11 @@ def anywhere(condition: Any) -> bool:
 
 def _per_row(values: Ints) -> Ints:
     return values if isinstance(values, int) else values[:, None]
+
+
+def _inside(start: Ints, stop: Ints, size: Ints) -> Span:
+    first = np.minimum(np.maximum(start, 0), size - 1)
+    return first, np.minimum(np.maximum(stop, first + 1), size)
 
 
 class Sizes(NamedTuple):
@@ -79,6 +86,10 @@ class Move(ABC):
     @abstractmethod
     def points(self, xs: Array, ys: Array, rows: Array, before: Sizes) -> tuple[Array, Array]:
         """Where points go, measured from the image's corner. Their last axis goes with `rows`."""
+
+    def needs(self, span: Span, axis: int, before: Ints, after: Ints) -> Span:
+        """Input pixels, at least one, that decide this span of the output. Axis 0 is vertical."""
+        return 0, before
 
     def mirrors(self, row: int) -> bool:
         """Whether left and right change places."""
@@ -134,6 +145,12 @@ class Window(IndexMove):
             window.source_index(xs, _per_row(before.width), self.border),
         )
 
+    def needs(self, span: Span, axis: int, before: Ints, after: Ints) -> Span:
+        if self.border in (Border.REFLECT, Border.SYMMETRIC):
+            return 0, before
+        corner = self.left if axis else self.top
+        return _inside(span[0] + corner, span[1] + corner, before)
+
     @property
     def fill(self) -> tuple[float, ...] | None:
         return self.fill_value if self.border is Border.CONSTANT else None
@@ -174,6 +191,11 @@ class Mirror(IndexMove):
             return xs, np.where(where, of_rows(before.height, rows) - ys, ys)
         return np.where(where, of_rows(before.width, rows) - xs, xs), ys
 
+    def needs(self, span: Span, axis: int, before: Ints, after: Ints) -> Span:
+        (start, stop), where = span, self.where & (self.vertically == (axis == 0))
+        shift = where * (before - stop - start)
+        return start + shift, stop + shift
+
     def mirrors(self, row: int) -> bool:
         return bool(at(self.where, row))
 
@@ -204,6 +226,11 @@ class Resample(Move):
             xs * of_rows(self.width, rows) / of_rows(before.width, rows),
             ys * of_rows(self.height, rows) / of_rows(before.height, rows),
         )
+
+    def needs(self, span: Span, axis: int, before: Ints, after: Ints) -> Span:
+        reach = resize.radius(self.method) * np.maximum(before, after)
+        start, stop = (span[0] * before - reach) // after, (span[1] * before + reach) // after
+        return _inside(start, stop + 1, before)
 
     def for_masks(self, fill: float) -> Move:
         # OpenCV's nearest pixel lies half a pixel off, which is right only beside itself.

@@ -10,11 +10,13 @@ from minddata.vision.codecs.files import (
     write_jpeg,
     write_png,
 )
+from minddata.vision.codecs.index import IndexJpeg
 
 __all__ = [
     "Decode",
     "Encode",
     "ImageReadMode",
+    "IndexJpeg",
     "RandomCropDecodeResize",
     "encode_jpeg",
     "encode_png",
