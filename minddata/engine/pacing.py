@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
-MORSEL_SECONDS = 0.04
+MORSEL_SECONDS = 0.07
+MORSEL_BYTES = 40 << 20  # the budget must hold more than one for each worker, or some would idle
 JOB_BYTES = 8 << 20
 PREFETCH_BYTES = 128 << 20
-PREFETCH_BYTES_PER_WORKER = 16 << 20
+PREFETCH_BYTES_PER_WORKER = 64 << 20
 FIRST_MORSEL_ROWS = 4
 _MAX_GROWTH = 16
 
@@ -54,4 +55,5 @@ class Pacing:
         # Sizes fall back slowly, so that a few small rows do not open the gates.
         self._item_bytes = max(size / items, (self._item_bytes or 0) * 0.75)
         fitting = MORSEL_SECONDS * rows / max(seconds + self._waiting * items, 1e-9)
+        fitting = min(fitting, MORSEL_BYTES * rows / max(size, 1))
         self.morsel_rows = min(math.ceil(fitting), self.morsel_rows * _MAX_GROWTH, self._max_rows)

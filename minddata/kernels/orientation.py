@@ -1,6 +1,7 @@
 """EXIF's eight orientations, numbered from 1 (upright)."""
 
 import struct
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from minddata.core.typing import Array, Box
 TAG = 0x0112
 BROKEN_TAGS = (SyntaxError, struct.error)
 """What Pillow raises for them. They leave the pixels usable."""
+_INTEGERS = {3: "H", 4: "I", 8: "h", 9: "i"}  # by TIFF's numbers for types
 
 
 def from_tag(value: object) -> int:
@@ -17,14 +19,17 @@ def from_tag(value: object) -> int:
 
 
 def from_exif(exif: bytes) -> int:
-    from PIL import Image
-
-    tags = Image.Exif()
-    try:
-        tags.load(exif)
-        return from_tag(tags.get(TAG))
-    except BROKEN_TAGS:
-        return 1
+    """From the first list of tags. Pillow would parse them all, holding the GIL for 60 us."""
+    tiff = exif.removeprefix(b"Exif\0\0")
+    order = "<" if tiff[:2] == b"II" else ">"
+    with suppress(struct.error):
+        (start,) = struct.unpack_from(order + "I", tiff, 4)
+        (count,) = struct.unpack_from(order + "H", tiff, start)
+        for at in range(start + 2, start + 2 + 12 * count, 12):
+            tag, kind = struct.unpack_from(order + "HH", tiff, at)
+            if tag == TAG and kind in _INTEGERS:
+                return from_tag(*struct.unpack_from(order + _INTEGERS[kind], tiff, at + 8))
+    return 1
 
 
 def upright(pixels: Array, orientation: int) -> Array:

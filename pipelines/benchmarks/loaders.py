@@ -7,6 +7,7 @@ Every job ends in normalised float32 batches, with bilinear, non-antialiased res
   eval     JPEG folder: shorter side to 256, centre crop to 224
   augment  train, plus RandAugment(2, 9) and random erasing
   cifar    50,000 32x32 images in memory, shuffled: pad 4, random crop, flip
+For minddata, FOLDER may also be a Parquet or IPC export.
 The first epoch's rate is reported apart from the later ones'. The output is one line of JSON.
 """
 
@@ -24,6 +25,7 @@ from measuring import peak_megabytes
 MEAN = [123.675, 116.28, 103.53]
 STD = [58.395, 57.12, 57.375]
 BATCH = {"train": 64, "eval": 64, "augment": 64, "cifar": 256}
+STORED = {".parquet": "ParquetDataset", ".arrow": "ArrowDataset"}
 
 
 class Unsupported(Exception):
@@ -49,7 +51,8 @@ def _dataset_api(package, job, root, workers):
         data = ds.NumpySlicesDataset(small_images(), ["image", "label"], shuffle=True)
         ops = [v.RandomCrop(32, 4), v.RandomHorizontalFlip(), *tail]
     else:
-        data = ds.ImageFolderDataset(root, shuffle=job != "eval", num_parallel_workers=workers)
+        source = STORED.get(Path(root).suffix, "ImageFolderDataset")
+        data = getattr(ds, source)(root, shuffle=job != "eval", num_parallel_workers=workers)
         crop = [v.Decode(), v.RandomResizedCrop(224), v.RandomHorizontalFlip()]
         if job == "train":
             ops = crop + tail

@@ -14,6 +14,7 @@ from minddata.vision.geometric.patches import FiveCrop, SliceMode, SlicePatches,
 from minddata.vision.geometric.perspective import Perspective, RandomPerspective
 from minddata.vision.geometric.resize import (
     LetterBox,
+    LimitSize,
     RandomResize,
     RandomResizedCrop,
     Resize,
@@ -39,6 +40,7 @@ __all__ = [
     "HorizontalFlip",
     "Inter",
     "LetterBox",
+    "LimitSize",
     "Pad",
     "PadToSize",
     "Perspective",

@@ -119,9 +119,36 @@ class LetterBox(_Resizing):
         fitted = Sizes.of([self._fitted(height, width) for height, width, _ in sizes.beside([0])])
         return [self._resample(*fitted), self._pad.window(fitted)]
 
-    def _fitted(self, height: int, width: int) -> tuple[int, int]:
-        scale = min(self.fixed_size[0] / height, self.fixed_size[1] / width)
-        return max(round(height * scale), 1), max(round(width * scale), 1)
+    def _fitted(self, height: int, width: int) -> tuple[int, ...]:
+        return _scaled(height, width, min(self.fixed_size[0] / height, self.fixed_size[1] / width))
+
+
+@dataclass(frozen=True)
+class LimitSize(_Resizing):
+    """Shrink an image without distortion until its long side is `size`. A smaller one stays.
+
+    >>> LimitSize(6)(np.zeros((8, 12, 3), np.uint8)).shape
+    (4, 6, 3)
+    """
+
+    size: int
+    interpolation: Inter = Inter.AREA
+    shows_everything: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self._check_filter()
+        self._set(size=check.integer("size", self.size, 1))
+
+    def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
+        limited = [
+            _scaled(height, width, min(self.size / max(height, width), 1))
+            for height, width, _ in sizes.beside([0])
+        ]
+        return [self._resample(*Sizes.of(limited))]
+
+
+def _scaled(height: int, width: int, scale: float) -> tuple[int, ...]:
+    return max(round(height * scale), 1), max(round(width * scale), 1)
 
 
 @dataclass(frozen=True)
