@@ -11,7 +11,7 @@ import pytest
 
 import minddata as ds
 from minddata import vision
-from minddata.export import groups, parts
+from minddata.export import groups
 from tests.support import assert_same_rows, fix_morsel_rows, rows, values
 
 NUMBER_TYPES = [ds.DataType(code).name for code in range(1, 13)]
@@ -108,9 +108,8 @@ def test_row_groups_are_sized_in_bytes_whatever_the_morsels(tmp_path, monkeypatc
         ]
 
 
-def test_parts_are_sized_in_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "PART_BYTES", 100)
-    numbers().to_parquet(tmp_path / "out")
+def test_parts_are_sized_in_bytes(tmp_path):
+    numbers().to_parquet(tmp_path / "out", part_bytes=100)
     assert [pq.read_metadata(p).num_rows for p in sorted(tmp_path.glob("out/*.parquet"))] == [
         10
     ] * 4
@@ -199,6 +198,8 @@ def test_a_column_that_changes_type_is_an_error(tmp_path):
         (lambda path: numbers().save(path, file_type="mindrecord"), "to_parquet"),
         (lambda path: numbers().save(f"{path}.mindrecord"), "to_parquet"),
         (lambda path: numbers().to_parquet(f"{path}.arrow"), "to_ipc"),
+        (lambda path: numbers().to_ipc(f"{path}.arrow", part_bytes=9), "needs a folder"),
+        (lambda path: numbers().to_ipc(path, part_bytes=0), "at least 1"),
     ],
 )
 def test_impossible_exports(tmp_path, export, text):

@@ -60,13 +60,28 @@ class Outputs(Inspection):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_record_batches().__arrow_c_stream__(requested_schema)
 
-    def to_parquet(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Store one epoch's rows: in one file if `path` ends in .parquet, else in a folder."""
-        export(self._plan, self._epochs.begin_pass, path, "parquet", overwrite)
+    def to_parquet(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        part_bytes: int | None = None,
+    ) -> None:
+        """Store one epoch's rows: in one file if `path` ends in .parquet, else in a folder.
 
-    def to_ipc(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Store one epoch's rows: in one file if `path` ends in .arrow, else in a folder."""
-        export(self._plan, self._epochs.begin_pass, path, "ipc", overwrite)
+        A folder's parts hold about `part_bytes` each, 512 MiB by default.
+        """
+        export(self._plan, self._epochs.begin_pass, path, "parquet", overwrite, None, part_bytes)
+
+    def to_ipc(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        part_bytes: int | None = None,
+    ) -> None:
+        """As `to_parquet`, in Arrow IPC: one file if `path` ends in .arrow, else a folder."""
+        export(self._plan, self._epochs.begin_pass, path, "ipc", overwrite, None, part_bytes)
 
     def save(
         self,

@@ -12,7 +12,7 @@ from minddata.core.keys import PassKeys
 from minddata.core.settings import settings
 from minddata.engine.run import Span
 from minddata.export.groups import row_groups
-from minddata.export.parts import export_parts
+from minddata.export.parts import PART_BYTES, export_parts
 from minddata.export.progress import with_progress
 from minddata.export.records import Records
 from minddata.plan.nodes import Node
@@ -33,6 +33,7 @@ def export(
     file_type: str,
     overwrite: bool,
     num_files: int | None = None,
+    part_bytes: int | None = None,
 ) -> None:
     """Without `num_files`, the format's suffix asks for one file, any other name for a folder."""
     path = Location.of(target)
@@ -51,9 +52,12 @@ def export(
     if plan.is_endless:
         raise ValueError("the dataset repeats for ever; give repeat() a count, or add take()")
     if num_files == 1 or (num_files is None and suffix in kind.suffixes):
+        if part_bytes is not None:
+            raise ValueError(f"part_bytes needs a folder, but {path} is one file; drop its suffix")
         write_file(plan, begin_pass, path, kind, overwrite)
     else:
-        export_parts(plan, begin_pass, path, kind, overwrite, num_files)
+        size = PART_BYTES if part_bytes is None else check.integer("part_bytes", part_bytes, 1)
+        export_parts(plan, begin_pass, path, kind, overwrite, num_files, size)
 
 
 def write_file(

@@ -56,8 +56,9 @@ def export_parts(
     kind: type[StoredFile],
     overwrite: bool,
     num_files: int | None,
+    part_bytes: int,
 ) -> None:
-    identity = f"{fingerprint(plan, Detail.CODE)} {kind.format_name} {num_files}"
+    identity = f"{fingerprint(plan, Detail.CODE)} {kind.format_name} {num_files} {part_bytes}"
     job = _job_to_resume(folder, identity, overwrite)
     if not plan.is_indexed:  # a stream might give other rows this time, so it starts again
         job = None
@@ -73,7 +74,7 @@ def export_parts(
     with closing(Records(plan, [Span(keys, start)], schema)) as records:
         items = _Items(with_progress(records, length and length - start, folder.name), records)
         if job is None:
-            shares = (length or 0, num_files) if num_files else _shares(items, length)
+            shares = (length or 0, num_files) if num_files else _shares(items, length, part_bytes)
             job = _Job(identity, list(astuple(keys)), secrets.token_hex(4), *shares)
             atomic.remove_folder(folder / layout.PENDING)
             atomic.make_folder(folder / layout.PENDING)
@@ -121,12 +122,12 @@ def _find(folder: Location, part: str) -> Location | None:
     return (folder / layout.PENDING / part).found() or (folder / part).found()
 
 
-def _shares(items: _Items, length: int | None) -> tuple[int, int]:
+def _shares(items: _Items, length: int | None, part_bytes: int) -> tuple[int, int]:
     """A number of items and the parts that they fill, judged by the size of the first few."""
     sample = list(items.take(1 if items.are_batches else _SAMPLE_ROWS))
     items.put_back(sample)
     size = sum(int(row_bytes(batch).sum()) for batch in flattened(sample))
-    each = max(PART_BYTES * sum(map(items.items_in, sample)) // max(size, 1), 1)
+    each = max(part_bytes * sum(map(items.items_in, sample)) // max(size, 1), 1)
     return (each, 1) if length is None else (length, max(-(-length // each), 1))
 
 
