@@ -17,7 +17,7 @@ from minddata.core.tensor import as_tensors
 from minddata.dataset.cautions import warn_of_uneven_ranks
 from minddata.dataset.epochs import Epochs
 from minddata.dataset.state import Place, States
-from minddata.engine.run import Run
+from minddata.engine.run import Finish, Run
 from minddata.engine.view import Report
 from minddata.ops.pictures import user_arrays
 from minddata.plan.nodes import Node
@@ -53,6 +53,10 @@ class DatasetIterator(ABC, Generic[Row]):
 
     @abstractmethod
     def _as_rows(self, columns: Sequence[Sequence[Any]]) -> list[Row]: ...
+
+    def _finish(self) -> Finish:
+        """What the workers make of each column, for `_as_rows`."""
+        return user_arrays
 
     def get_col_names(self) -> list[str]:
         return list(self._plan.schema)
@@ -138,7 +142,7 @@ class DatasetIterator(ABC, Generic[Row]):
         if self._run is None or not self._run.is_usable:  # a forked child has no threads
             later = count(1) if self._epochs_left < 0 else range(1, self._epochs_left + 1)
             spans = map(Place.span, chain([place], map(place.following, later)))
-            self._run = Run(self._plan, spans, user_arrays, self._report)
+            self._run = Run(self._plan, spans, self._finish(), self._report)
         asked = time.perf_counter()
         try:
             block = self._run.next_block()

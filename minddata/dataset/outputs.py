@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -17,6 +17,9 @@ from minddata.export.files import export
 from minddata.export.records import Records
 from minddata.plan.nodes import Select
 from minddata.plan.recovery import with_recovery
+
+if TYPE_CHECKING:
+    from minddata.dataset.torch_loader import TorchLoader
 
 
 class Outputs(Inspection):
@@ -48,6 +51,12 @@ class Outputs(Inspection):
 
     def __iter__(self) -> Iterator[list[Any]]:
         return iter(self.create_tuple_iterator(num_epochs=1))
+
+    def to_torch(self, device: Any = None) -> TorchLoader:
+        """A sized iterable of torch tensors on `device`, to stand where a `DataLoader` stood."""
+        from minddata.dataset.torch_loader import TorchLoader
+
+        return TorchLoader(self, device)
 
     def to_record_batches(self) -> pa.RecordBatchReader:
         """One epoch as Arrow rows. After `batch`, each record batch holds one batch."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from minddata.core import check
 from minddata.core.typing import Array
+from minddata.order.launchers import chosen_shard
 from minddata.order.sampling import Sampling, Shuffle, Stage, shuffles
 from minddata.order.stages import Drawn, From, Listed
 
@@ -178,17 +179,19 @@ class DistributedSampler(Sampler):
 
     def __init__(
         self,
-        num_shards: int,
-        shard_id: int,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
         shuffle: bool = True,
         num_samples: int | None = None,
         offset: int = -1,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
         super().__init__(num_samples)
-        self.num_shards = check.integer("num_shards", num_shards, 1)
-        self.shard_id = check.integer("shard_id", shard_id, 0, num_shards - 1)
+        count, rank = chosen_shard(shard, num_shards, shard_id)
+        self.num_shards = num_shards = check.integer("num_shards", count, 1)
+        self.shard_id = shard_id = check.integer("shard_id", rank, 0, num_shards - 1)
         if check.integer("offset", offset, -1, num_shards) >= 0:
             shard_id = (shard_id - offset) % num_shards
             shard_tail = "exact" if shard_tail == "pad" else shard_tail

@@ -51,7 +51,7 @@ class States:
     @cached_property
     def _fingerprint(self) -> str:
         """On an indexed plan all ranks are at one position, so any rank's state serves them all."""
-        plan = _with_shards(self._plan, shard_id=0) if self._plan.is_indexed else self._plan
+        plan = with_shards(self._plan, shard_id=0) if self._plan.is_indexed else self._plan
         return fingerprint(plan, Detail.ROWS)
 
     @cached_property
@@ -71,7 +71,7 @@ class States:
             return None
         if not isinstance(last, Sampling) or not last.is_sharded or last.num_samples:
             return None
-        plan = _with_shards(self._plan, shard_id=0, num_shards=1)
+        plan = with_shards(self._plan, shard_id=0, num_shards=1)
         plan = plan.rebuilt(lambda node: replace(node, size=1) if isinstance(node, Batch) else node)
         rows = last.num_shards * math.prod(node.size for node in self._plan.find(Batch))
         return fingerprint(plan, Detail.ROWS), rows
@@ -130,7 +130,7 @@ class States:
         )
 
 
-def _with_shards(plan: Node, **values: Any) -> Node:
+def with_shards(plan: Node, **values: Any) -> Node:
     def changed(stage: Stage) -> Stage:
         return replace(stage, **values) if isinstance(stage, Sampling) else stage
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from minddata.plan.rewrites import optimize
 from minddata.plan.source import RowSource
 
 _COUNTING_STEP = 1024
+Finish: TypeAlias = Callable[[Column], Column] | Mapping[str, Callable[[Column], Column]]
+"""One function for all columns, or one for each."""
 
 
 class Span(NamedTuple):
@@ -76,7 +78,7 @@ class _Feeder:
         self,
         plan: Node,
         spans: Iterable[Span],
-        finish: Callable[[Column], Column],
+        finish: Finish,
         context: Context,
     ) -> None:
         self._plan, self._spans, self._finish, self._context = plan, spans, finish, context
@@ -122,8 +124,11 @@ class _Feeder:
                 self.jobs, self.items = self.jobs + 1, self.items + entry.items
 
 
-def _finished(finish: Callable[[Column], Column], block: Block) -> tuple[Block, int]:
-    return block.convert(finish, list(block.columns)), block.nbytes
+def _finished(finish: Finish, block: Block) -> tuple[Block, int]:
+    size = block.nbytes
+    for name in block.columns:
+        block = block.convert(finish if callable(finish) else finish[name], [name])
+    return block, size
 
 
 class Run:
@@ -133,7 +138,7 @@ class Run:
         self,
         plan: Node,
         spans: Iterable[Span],
-        finish: Callable[[Column], Column],
+        finish: Finish,
         report: Report | None = None,
     ) -> None:
         self.report = report or Report()
@@ -192,6 +197,14 @@ class Run:
             self._context.pacing.record(job.items, job.task.seconds, size)
         self.state = job.state
         return block
+
+    def peek(self) -> Block | None:
+        """The block that `next_block` will give, if it is ready and has no bad row."""
+        job = self._feeder.queue[0] if self._feeder.queue else None
+        if not isinstance(job, _Job) or not job.task.done or job.task.error is not None:
+            return None
+        block, _ = job.task.value
+        return block if block.error is None else None
 
     def close(self) -> None:
         self._context.pool.close()

@@ -7,6 +7,7 @@ from minddata.dataset.cache import cached_if_asked
 from minddata.dataset.dataset import Dataset
 from minddata.dataset.samplers import Link, links
 from minddata.dataset.sampling import add_links
+from minddata.order.launchers import chosen_shard
 from minddata.order.sampling import Sampling
 from minddata.plan.nodes import Read
 from minddata.plan.source import SizedSource
@@ -31,9 +32,11 @@ def sampling_chain(
     num_samples: object,
     num_shards: object,
     shard_id: object,
+    shard: object,
     shard_tail: object,
 ) -> list[Link]:
     """What a source's arguments ask for."""
+    num_shards, shard_id = chosen_shard(shard, num_shards, shard_id)
     if sampler is None:
         return [Sampling.of(shuffle, num_samples, num_shards, shard_id, shard_tail)]
     if shuffle is not None or num_shards is not None or shard_id is not None or shard_tail != "pad":

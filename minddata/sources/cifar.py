@@ -138,9 +138,12 @@ class _CifarDataset(SourceDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         root = local_files.existing_folder("dataset_dir", dataset_dir)
         paths = self._format.find(root, local_files.splits_of(usage))
         super().__init__(self._format.read(root, paths), chain, num_parallel_workers, cache)

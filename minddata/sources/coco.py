@@ -65,11 +65,14 @@ class CocoDataset(PictureDataset):
         extra_metadata: bool = False,
         decrypt: Decrypt | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
         mask_dir: FilePath | None = None,
         apply_exif: bool = True,
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         check_decoding(decode, decrypt, apply_exif)
         root = local_files.existing_folder("dataset_dir", dataset_dir)
         masks = None if mask_dir is None else local_files.existing_folder("mask_dir", mask_dir)

@@ -56,11 +56,12 @@ class CSVDataset(SourceDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
         skip_rows: int = 0,
         encoding: str = "utf-8",
     ) -> None:
-        chain = sampling_chain(None, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(None, shuffle, num_samples, num_shards, shard_id, shard, shard_tail)
         is_character = isinstance(field_delim, str) and len(field_delim.encode()) == 1
         if not is_character or field_delim in '"\r\n':
             raise ValueError(

@@ -42,9 +42,12 @@ class FakeImageDataset(SourceDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         source = _Noise(
             check.integer("num_images", num_images, 1),
             check.integers("image_size", check.items("image_size", image_size), (3,), 1),

@@ -53,6 +53,7 @@ class GeneratorDataset(Dataset):
         batch_sampler: Iterable[Sequence[int]] | None = None,
         collate_fn: Callable[..., Any] | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
         fields = _fields(column_names, column_types, schema)
@@ -74,11 +75,14 @@ class GeneratorDataset(Dataset):
             base, shuffle = Pull(UserStream(source, fields)), shuffle or False
 
         if batch_sampler is None:
-            chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+            chain = sampling_chain(
+                sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+            )
             is_plain_stream = isinstance(base, Pull) and chain == [Sampling()]
             super().__init__(base if is_plain_stream else add_links(base, chain))
             return
-        if any(each is not None for each in (num_samples, shuffle, sampler, num_shards, shard_id)):
+        others = num_samples, shuffle, sampler, num_shards, shard_id, shard
+        if any(each is not None for each in others):
             raise ValueError("batch_sampler cannot go with sampler, shuffle, num_samples or shards")
         if not isinstance(batch_sampler, Iterable):
             raise TypeError(f"batch_sampler must be iterable, not {batch_sampler!r}")

@@ -51,9 +51,12 @@ class ImageFolderDataset(PictureDataset):
         cache: DatasetCache | None = None,
         decrypt: Callable[[str], bytes] | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         check_decoding(decode, decrypt)
         root = local_files.existing_folder("dataset_dir", dataset_dir)
         classes, search = _classes(root, class_indexing), _search(extensions, decrypt)

@@ -51,10 +51,13 @@ class ManifestDataset(PictureDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
         dataset_dir: FilePath | None = None,
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         check_decoding(decode, None)
         usage = check.one_of("usage", usage.lower() if isinstance(usage, str) else usage, _USAGES)
         path = local_files.existing_file("dataset_file", dataset_file)

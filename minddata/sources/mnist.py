@@ -47,9 +47,12 @@ class MnistDataset(SourceDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         root = local_files.existing_folder("dataset_dir", dataset_dir)
         images, labels = _read_splits(root, local_files.splits_of(usage))
         are_named = labels.max(initial=0) < len(self._class_names)

@@ -39,9 +39,12 @@ class NumpySlicesDataset(SourceDataset):
         num_shards: int | None = None,
         shard_id: int | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         super().__init__(
             _in_memory(_named_columns(data, column_names)), chain, num_parallel_workers
         )

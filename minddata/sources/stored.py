@@ -30,9 +30,10 @@ class _StoredDataset(SourceDataset):
         num_shards: int | None = None,
         shard_id: int | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(None, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(None, shuffle, num_samples, num_shards, shard_id, shard, shard_tail)
         columns = None if columns_list is None else check.names("columns_list", columns_list)
         kind = self._kind
         places = expand(paths, kind.suffixes, kind.format_name, finished_parts)

@@ -71,10 +71,13 @@ class VOCDataset(PictureDataset):
         extra_metadata: bool = False,
         decrypt: Decrypt | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
         apply_exif: bool = True,
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         check_decoding(decode, decrypt, apply_exif)
         root = local_files.existing_folder("dataset_dir", dataset_dir)
         lists = root / "ImageSets" / _LISTS[check.one_of("task", task, list(_LISTS))]

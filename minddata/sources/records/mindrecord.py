@@ -48,9 +48,12 @@ class MindDataset(SourceDataset):
         num_samples: int | None = None,
         cache: DatasetCache | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(sampler, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(
+            sampler, shuffle, num_samples, num_shards, shard_id, shard, shard_tail
+        )
         columns = None if columns_list is None else check.names("columns_list", columns_list)
         if (padded_sample is None) != (num_padded is None):
             raise ValueError("padded_sample and num_padded go together; give both or neither")

@@ -42,8 +42,8 @@ class TFRecordDataset(SourceDataset):
     """Examples of plain, gzip or zlib TFRecord files: a file, folder, glob or URI, or a list.
 
     Without a `schema`, each feature is a 1-D column of int64 or float32, and one string is 1-D
-    uint8. Checksums are verified. Shards hold each row once, unless `shard_equal_rows` pads them.
-    Compression is detected; a `compression_type` that is given must match.
+    uint8. Checksums are verified. Shards hold each row once, unless `shard_equal_rows` or
+    `shard="auto"` pads them. Compression is detected; a given `compression_type` must match.
     """
 
     def __init__(
@@ -60,15 +60,18 @@ class TFRecordDataset(SourceDataset):
         cache: DatasetCache | None = None,
         compression_type: str | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str | None = None,
     ) -> None:
         if check.flag("shard_equal_rows", shard_equal_rows) and shard_tail == "exact":
             raise ValueError("shard_equal_rows=True cannot go with shard_tail='exact'")
-        tail = ("pad" if shard_equal_rows else "exact") if shard_tail is None else shard_tail
+        tail = (
+            ("pad" if shard_equal_rows or shard else "exact") if shard_tail is None else shard_tail
+        )
         if schema is not None and not isinstance(schema, Schema):
             schema = Schema(schema)
         limit = num_samples if num_samples or schema is None else schema.num_rows
-        chain = sampling_chain(None, shuffle, limit, num_shards, shard_id, tail)
+        chain = sampling_chain(None, shuffle, limit, num_shards, shard_id, shard, tail)
         columns = None if columns_list is None else check.names("columns_list", columns_list)
         if compression_type is not None:
             check.one_of("compression_type", compression_type, ("", "GZIP", "ZLIB"))

@@ -56,9 +56,10 @@ class WebDataset(SourceDataset):
         num_shards: int | None = None,
         shard_id: int | None = None,
         *,
+        shard: str | None = None,
         shard_tail: str = "pad",
     ) -> None:
-        chain = sampling_chain(None, shuffle, num_samples, num_shards, shard_id, shard_tail)
+        chain = sampling_chain(None, shuffle, num_samples, num_shards, shard_id, shard, shard_tail)
         columns = None if columns_list is None else check.names("columns_list", columns_list)
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
         names = [name for path in given for name in _names(os.fspath(path))]
