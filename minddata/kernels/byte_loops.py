@@ -1,8 +1,10 @@
 """Vectorised loops over uint8 pixels, for what takes numpy or OpenCV several passes.
 
 Each takes its sizes from the arrays that it is given, and the wrappers make all the others.
+The public kernels take an image's values in one line, then their arguments, then the output.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,19 +12,17 @@ import numpy as np
 from minddata.core import memory
 from minddata.core.typing import Array
 from minddata.kernels.jit import inlined, kernel
+from minddata.kernels.levels import LUMA, ROUND_DOWN
 from minddata.kernels.operands import readable
 
 _U1, _F4 = np.dtype("u1"), np.dtype("f4")
 _RUN = 384  # values that one inner loop takes: whole pixels of 1 to 4 channels, whole vectors
 
 
-def scale(image: Array, terms: Array) -> Array:
-    """`(image - start) * factor + offset`, rounded and saturated.
-
-    `terms` has the starts, factors and offsets, as float32 (3, channels) or (3, 1).
-    """
+def run(loop: Callable[..., None], image: Array, *arguments: Any) -> Array:
+    """One of the public kernels on an image."""
     out = memory.empty(image.shape, _U1)
-    _scale(readable(image, _U1).ravel(), terms, out.ravel())
+    loop(readable(image, _U1).ravel(), *arguments, out.ravel())
     return out
 
 
@@ -47,26 +47,6 @@ def rescale_to_planes(image: Array, factor: float) -> Array:
     return out
 
 
-def extremes(image: Array, channels: int) -> Array:
-    """The least and the greatest value of each channel, as (2, channels)."""
-    return _extremes(readable(image, _U1).ravel(), channels)
-
-
-def turn_hue(image: Array, steps: int) -> Array:
-    """Turn the hue of an (H, W, 3) image by `steps` of 256."""
-    out = memory.empty(image.shape, _U1)
-    _turn_hue(readable(image, _U1).ravel(), steps, out.ravel())
-    return out
-
-
-def sharpen(image: Array, factor: float) -> Array:
-    """As `filters.sharpness`."""
-    out = memory.empty(image.shape, _U1)
-    lines = readable(image, _U1).reshape(len(image), -1)
-    _sharpen(lines, lines.shape[1] // image.shape[1], factor, out.reshape(lines.shape))
-    return out
-
-
 @inlined
 def _tiled(terms: Array) -> Array:
     tiles = np.empty((len(terms), _RUN), np.float32)
@@ -84,7 +64,15 @@ def _byte(value: np.float32) -> np.uint8:
 
 
 @kernel
-def _scale(values: Array, terms: Array, out: Array) -> None:
+def linear(values: Array, factor: float, offset: float, out: Array) -> None:
+    f = np.float32
+    for i in range(len(values)):
+        out[i] = _byte(f(values[i]) * f(factor) + f(offset))
+
+
+@kernel
+def scale(values: Array, terms: Array, out: Array) -> None:
+    """`(values - start) * factor + offset`, from float32 (3, channels)."""
     tiles = _tiled(terms)
     starts, factors, offsets = tiles[0], tiles[1], tiles[2]
     for first in range(0, len(values), _RUN):
@@ -123,19 +111,104 @@ def _rescale_to_planes(values: Array, factor: float, out: Array) -> None:
 
 
 @kernel
-def _extremes(values: Array, channels: int) -> Array:
+def keep_bits(values: Array, bits: int, out: Array) -> None:
+    mask = np.uint8(255 - (255 >> bits))
+    for i in range(len(values)):
+        out[i] = values[i] & mask
+
+
+@kernel
+def solarize(values: Array, low: int, high: int, out: Array) -> None:
+    least, most = np.uint8(low), np.uint8(high)
+    for i in range(len(values)):
+        value = values[i]
+        out[i] = ~value if (value >= least) & (value <= most) else value
+
+
+@kernel
+def autocontrast(values: Array, channels: int, out: Array) -> None:
     lows, highs = np.full(_RUN, 255, np.uint8), np.zeros(_RUN, np.uint8)
     for first in range(0, len(values), _RUN):
         source = values[first : first + _RUN]
         for i in range(len(source)):
             lows[i], highs[i] = min(lows[i], source[i]), max(highs[i], source[i])
-    result = np.empty((2, channels), np.int64)
+    terms = np.empty((3, channels), np.float32)
     for channel in range(channels):
         low, high = lows[channel], highs[channel]
         for at in range(channel, _RUN, channels):
             low, high = min(low, lows[at]), max(high, highs[at])
-        result[0, channel], result[1, channel] = low, high
-    return result
+        terms[0, channel] = low if low < high else 0
+        terms[1, channel] = 255 / (high - low) if low < high else 1
+        terms[2, channel] = ROUND_DOWN
+    scale(values, terms, out)
+
+
+@kernel
+def equalize(values: Array, out: Array) -> None:
+    """OpenCV's rule, for each channel of RGB."""
+    u, pixels = np.uint64, len(values) // 3
+    # Neighbours are often equal, and would wait for each other on one counter.
+    counts = np.zeros((12, 256 + 8), np.uint32)
+    for group in range(u(len(values) // 12)):
+        for lane in range(12):
+            counts[lane, values[u(group) * u(12) + u(lane)]] += 1
+    for i in range(len(values) // 12 * 12, len(values)):
+        counts[i % 3, values[i]] += 1
+    tables = np.empty((3, 256), np.uint8)
+    for channel in range(3):
+        darkest, total, step = 0, 0, np.float32(0)
+        for level in range(256):
+            count = 0
+            for copy in range(4):
+                count += counts[3 * copy + channel, level]
+            if darkest:
+                total += count
+            elif count:
+                darkest, step = count, np.float32(255) / np.float32(max(pixels - count, 1))
+            tables[channel, level] = level if darkest == pixels else _byte(np.float32(total) * step)
+    reds, greens, blues = tables[0], tables[1], tables[2]
+    for pixel in range(u(pixels)):
+        at = u(pixel) * u(3)
+        red, green, blue = values[at], values[at + u(1)], values[at + u(2)]
+        out[at], out[at + u(1)], out[at + u(2)] = reds[red], greens[green], blues[blue]
+
+
+@kernel
+def contrast(values: Array, factor: float, out: Array) -> None:
+    """Of RGB, about the mean of OpenCV's grey."""
+    total = 0
+    for first in range(0, len(values), 3 << 16):
+        source, part = values[first : first + (3 << 16)], np.int32(0)
+        for i in range(len(source) // 3):
+            red, green, blue = source[3 * i], source[3 * i + 1], source[3 * i + 2]
+            part = np.int32(part + (9798 * red + 19235 * green + 3735 * blue + (1 << 14) >> 15))
+        total += int(part)
+    linear(values, factor, (1 - factor) * np.rint(total / (len(values) // 3)), out)
+
+
+@inlined
+def _weight(of_grey: float, is_own: int, factor: float) -> Any:
+    """In whole 1024ths, as OpenCV has it. With these, float32 sums are exact."""
+    return np.float32(np.rint(np.float32(of_grey + factor * (is_own - of_grey)) * 1024) / 1024)
+
+
+@inlined
+def _truncated(value: Any) -> np.uint8:
+    return np.uint8(min(max(np.int32(value), np.int32(0)), np.int32(255)))
+
+
+@kernel
+def saturation(values: Array, factor: float, out: Array) -> None:
+    """Of RGB, with the bits of `cv2.transform`, for a factor up to `edits.MOST_SATURATION`."""
+    f, (r, g, b) = np.float32, LUMA
+    shared = _weight(r, 0, factor), _weight(g, 0, factor), _weight(b, 0, factor)
+    own = _weight(r, 1, factor), _weight(g, 1, factor), _weight(b, 1, factor)
+    for i in range(len(values) // 3):
+        red, green, blue = f(values[3 * i]), f(values[3 * i + 1]), f(values[3 * i + 2])
+        grey = red * shared[0] + green * shared[1] + blue * shared[2] + f(0.5)
+        out[3 * i] = _truncated(grey + red * (own[0] - shared[0]))
+        out[3 * i + 1] = _truncated(grey + green * (own[1] - shared[1]))
+        out[3 * i + 2] = _truncated(grey + blue * (own[2] - shared[2]))
 
 
 @inlined
@@ -146,8 +219,9 @@ def _channel(value: Any, chroma: Any, sixths: Any) -> np.uint8:
 
 
 @kernel
-def _turn_hue(values: Array, steps: int, out: Array) -> None:
-    f = np.float32
+def turn_hue(values: Array, turn: float, out: Array) -> None:
+    """Of RGB. The hue has 256 steps, as in MindSpore and Pillow."""
+    f, steps = np.float32, int(turn * 255)
     for i in range(len(values) // 3):
         red, green, blue = f(values[3 * i]), f(values[3 * i + 1]), f(values[3 * i + 2])
         value = max(red, green, blue)
@@ -163,18 +237,19 @@ def _turn_hue(values: Array, steps: int, out: Array) -> None:
 
 
 @kernel
-def _sharpen(lines: Array, step: int, factor: float, out: Array) -> None:
-    height, length = lines.shape
+def sharpen(values: Array, height: int, step: int, factor: float, out: Array) -> None:
+    """As `filters.sharpness`, of `step` channels."""
+    length = len(values) // height
     own_share, smooth_share = np.float32(factor), np.float32(1 - factor)
     sums = np.empty(length, np.uint16)
     left, middle, right = sums, sums[step:], sums[2 * step :]
     for y in range(height):
-        line, target = lines[y], out[y]
+        line, target = values[y * length :], out[y * length :]
         if y == 0 or y == height - 1:
             for x in range(length):
                 target[x] = line[x]
             continue
-        above, below = lines[y - 1], lines[y + 1]
+        above, below = values[(y - 1) * length :], line[length:]
         for x in range(length):
             sums[x] = above[x] + line[x] + below[x]
         centres, inner = line[step:], target[step:]

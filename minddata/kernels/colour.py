@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from minddata.core.typing import Array
-from minddata.kernels.levels import rounded, white
+from minddata.kernels.edits import MOST_SATURATION
+from minddata.kernels.levels import LUMA, rounded, white
 from minddata.kernels.tone import linear, scale_bytes
 
-_TO_GREY = np.array([[0.299, 0.587, 0.114]] * 3)
+_TO_GREY = np.array([LUMA] * 3)
 _AWAY_FROM_GREY = np.eye(3) - _TO_GREY
 _FROM_SIXTH = np.array([5, 3, 1])[:, None]
 
@@ -22,13 +23,23 @@ def grey(image: Array) -> Array:
 
 
 def contrast(image: Array, factor: float) -> Array:
+    if image.dtype.char == "B" and image.ndim == 3:
+        import minddata.kernels.byte_loops as loops
+
+        return loops.run(loops.contrast, image, float(factor))
     luma = grey(image)
     mean: float = cv2.sumElems(luma)[0] / luma.size
     return linear(image, factor, (1 - factor) * (mean if luma.dtype.kind == "f" else round(mean)))
 
 
 def saturation(image: Array, factor: float) -> Array:
-    return image if image.ndim == 2 else cv2.transform(image, _TO_GREY + factor * _AWAY_FROM_GREY)
+    if image.ndim == 2:
+        return image
+    if image.dtype.char == "B" and factor <= MOST_SATURATION:
+        import minddata.kernels.byte_loops as loops
+
+        return loops.run(loops.saturation, image, float(factor))
+    return cv2.transform(image, _TO_GREY + factor * _AWAY_FROM_GREY)
 
 
 def shift(image: Array, offsets: tuple[float, ...]) -> Array:
@@ -41,10 +52,10 @@ def shift(image: Array, offsets: tuple[float, ...]) -> Array:
 def hue(image: Array, turn: float) -> Array:
     if image.ndim == 2 or turn == 0:
         return image
-    if image.dtype.char == "B":  # hue in 256 steps, as in MindSpore and Pillow
+    if image.dtype.char == "B":
         import minddata.kernels.byte_loops as loops
 
-        return loops.turn_hue(image, int(turn * 255))
+        return loops.run(loops.turn_hue, image, float(turn))
     hsv = cv2.cvtColor(image.astype(np.float32, copy=False), cv2.COLOR_RGB2HSV)
     hsv[..., 0] = (hsv[..., 0] + 360 * turn) % 360
     return rounded(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB, hsv), image.dtype)

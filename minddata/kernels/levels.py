@@ -6,6 +6,9 @@ import numpy as np
 
 from minddata.core.typing import Array
 
+LUMA = (0.299, 0.587, 0.114)
+"""The shares of red, green and blue in grey, by ITU-R 601."""
+ROUND_DOWN = -0.499  # as Pillow and MindSpore do; whole numbers stay, despite float32's error
 _WHITE = {"B": 255, "H": 65535, "f": 1, "d": 1}
 _FAR_BEYOND_WHITE = 16  # brightening may pass 1, but values up here are on another scale
 

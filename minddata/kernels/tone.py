@@ -7,25 +7,25 @@ import cv2
 import numpy as np
 
 from minddata.core.typing import Array
-from minddata.kernels.levels import rounded, white
+from minddata.kernels.levels import ROUND_DOWN, rounded, white
 from minddata.kernels.pointwise import channels_first
 from minddata.kernels.window import channel_count
-
-_ROUND_DOWN = -0.499  # as Pillow and MindSpore do; whole numbers stay, despite float32's error
 
 
 def linear(image: Array, factor: float, offset: float = 0) -> Array:
     """`image * factor + offset`. Integers round and saturate."""
     if image.dtype.char != "B":
         return cv2.addWeighted(image, factor, image, 0, offset)
-    return scale_bytes(image, [0], [factor], [offset])
+    import minddata.kernels.byte_loops as loops
+
+    return loops.run(loops.linear, image, float(factor), float(offset))
 
 
 def scale_bytes(image: Array, *terms: Sequence[float]) -> Array:
     """`(image - start) * factor + offset`, from starts, factors and offsets for each channel."""
     import minddata.kernels.byte_loops as loops
 
-    return loops.scale(image, np.array(terms, np.float32))
+    return loops.run(loops.scale, image, np.array(terms, np.float32))
 
 
 def gamma(image: Array, exponent: float, gain: float) -> Array:
@@ -56,10 +56,9 @@ def posterize(image: Array, bits: int) -> Array:
 def solarize(image: Array, low: int, high: int) -> Array:
     """Invert the values from `low` to `high`, which are levels out of 255."""
     if image.dtype.char == "B":
-        mask: Array = (image >= low if high == 255 else (image >= low) & (image <= high)).view("u1")
-        np.negative(mask, mask)
-        mask ^= image
-        return mask
+        import minddata.kernels.byte_loops as loops
+
+        return loops.run(loops.solarize, image, low, high)
     levels = rounded(image * np.float32(255 / white(image)), np.dtype("u1"))
     return np.where((levels >= low) & (levels <= high), invert(image), image)
 
@@ -71,14 +70,13 @@ def autocontrast(image: Array, cutoff: float, ignore: tuple[int, ...]) -> Array:
     if top == 255 and not cutoff and not ignore:
         import minddata.kernels.byte_loops as loops
 
-        bounds = loops.extremes(image, channels).T.tolist()
-    else:
-        bounds = [_bounds(_histogram(image, each), cutoff, ignore) for each in range(channels)]
+        return loops.run(loops.autocontrast, image, channels)
+    bounds = [_bounds(_histogram(image, each), cutoff, ignore) for each in range(channels)]
     starts = [low if low < high else 0 for low, high in bounds]
     factors = [top / (high - low) if low < high else 1 for low, high in bounds]
     if top == 255:
-        return scale_bytes(image, starts, factors, [_ROUND_DOWN] * channels)
-    return rounded((image - np.array(starts)) * factors + _ROUND_DOWN, image.dtype)
+        return scale_bytes(image, starts, factors, [ROUND_DOWN] * channels)
+    return rounded((image - np.array(starts)) * factors + ROUND_DOWN, image.dtype)
 
 
 def _bounds(counts: Array, cutoff: float, ignore: tuple[int, ...]) -> tuple[int, int]:
@@ -92,11 +90,14 @@ def _bounds(counts: Array, cutoff: float, ignore: tuple[int, ...]) -> tuple[int,
 def equalize(image: Array) -> Array:
     if image.dtype.kind == "f":
         return _through_levels(image, equalize)
+    if image.dtype.char == "B":
+        if image.ndim == 2:
+            return cv2.equalizeHist(image)
+        import minddata.kernels.byte_loops as loops
+
+        return loops.run(loops.equalize, image)
     planes = [image.copy()] if image.ndim == 2 else list(channels_first(image))
     for plane in planes:
-        if plane.dtype.char == "B":
-            cv2.equalizeHist(plane, plane)
-            continue
         above_darkest = _histogram(plane, 0).cumsum() - np.count_nonzero(plane == plane.min())
         if above_darkest[-1]:
             table = rounded(above_darkest * (white(plane) / above_darkest[-1]), plane.dtype)

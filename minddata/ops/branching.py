@@ -19,6 +19,7 @@ from minddata.core.schema import Field, merged
 from minddata.core.typing import Array
 from minddata.ops.base import Op
 from minddata.ops.function import infer_chain
+from minddata.ops.joint import Wrapper
 from minddata.ops.steps import Numbered, Step, numbered
 
 RunBranch = Callable[[int, Sequence[Column], Array], list[Column]]
@@ -49,6 +50,10 @@ class Branching(Op):
     def sample_routes(self) -> list[tuple[int, ...]]:
         """Routes whose results cover the dtypes and shapes that any route can give."""
 
+    def on_all_rows(self, values: Column, draws: Draws) -> Column | None:
+        """What `apply` gives for one column, if there is a faster way than branch by branch."""
+        return None
+
     @property
     def runs_user_code(self) -> bool:
         return any(op.runs_user_code for branch in self.branches for op in branch)
@@ -76,6 +81,8 @@ class BranchingStep(Step):
     def __init__(self, ops: Sequence[Numbered], branches: Sequence[Sequence[Step]]) -> None:
         super().__init__(ops)
         self._branches = branches
+        inner = (op for branch in branches for step in branch for op, _ in step.ops)
+        self._has_roles = any(isinstance(op, Wrapper) for op in inner)
 
     def run(self, columns: Sequence[Column], keys: Array) -> list[Column]:
         ((op, number),) = self.ops
@@ -83,8 +90,12 @@ class BranchingStep(Step):
 
         def work(index: slice) -> list[Column]:
             values = [column.select(each, index) for each in columns]
+            draws = Draws(keys[index], number)
+            is_plain = len(values) == 1 and not self._has_roles
+            if is_plain and (result := op.on_all_rows(values[0], draws)) is not None:
+                return [result]
             try:
-                return _dispatch(op, self._run_branch, values, Draws(keys[index], number))
+                return _dispatch(op, self._run_branch, values, draws.again())
             except RowError as failure:
                 raise failure.error from failure.error.__cause__
 

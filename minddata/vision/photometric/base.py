@@ -6,16 +6,17 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from minddata.core import check, column
+from minddata.core import check, column, memory
 from minddata.core.column import Column
-from minddata.core.dtype import UNKNOWN, DataType
+from minddata.core.dtype import UINT8, UNKNOWN, DataType
 from minddata.core.keys import Draws, rolls
 from minddata.core.schema import Field
 from minddata.core.typing import Array
+from minddata.kernels.edits import Edit
 from minddata.kernels.levels import check_unit_range
 from minddata.ops.base import OneToOne, infer_named
 from minddata.ops.kinds import check_channels_last
@@ -26,7 +27,10 @@ from minddata.vision.photometric.calls import CalledByRow
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+Number = TypeVar("Number", float, Array)
+"""Of one row, or of each."""
 PIXEL_TYPES = tuple(map(DataType, ("uint8", "uint16", "float32", "float64")))
+_MOST_EDITED_BYTES = 1 << 19  # beyond this, Python per row costs less than a pass over a block
 _PLAIN_MODES = ("L", "RGB", "RGBA", "I;16", "F")
 
 
@@ -47,8 +51,9 @@ def check_channels(field: Field, counts: Sequence[int], axis: int = -1) -> None:
         raise ValueError(f"takes {order} images of {wanted} channels, not {field}")
 
 
-def within(bounds: Sequence[float], roll: Iterator[float]) -> float:
-    return bounds[0] + (bounds[1] - bounds[0]) * next(roll)
+def within(bounds: Any, roll: Iterator[Number]) -> Number:
+    result: Number = bounds[0] + (bounds[1] - bounds[0]) * next(roll)
+    return result
 
 
 def as_picture(pixels: Array) -> Image:
@@ -61,6 +66,33 @@ def as_picture(pixels: Array) -> Image:
     return PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
+def editable(values: Column) -> Array | None:
+    """Several uint8 RGB images of one size as a block, which one compiled loop can take."""
+    if len(values) < 2 or isinstance(values, Pictures):
+        return None
+    dtype, shape = column.form(plain := column.load(values))
+    if dtype != UINT8 or shape[2:] != (3,) or not all(shape):
+        return None
+    if plain[0].size > _MOST_EDITED_BYTES:
+        return None
+    if isinstance(plain, np.ndarray):
+        return plain
+    return np.stack(plain, out=memory.empty((len(plain), *plain[0].shape), plain[0].dtype))
+
+
+def _edited(values: Column, edits: Sequence[Edit]) -> Array | None:
+    if not edits or (images := editable(values)) is None:
+        return None
+    from minddata.kernels.edit_loop import edited
+
+    return edited(images, edits)
+
+
+def all_rolls(draws: Draws) -> Iterator[Any]:
+    """Each row's `rolls`, side by side in arrays."""
+    return rolls(cast(Any, draws.keys()))
+
+
 class ImageOp(CalledByRow, OneToOne):
     """An op on the values of one image column. PIL images stay PIL images."""
 
@@ -70,6 +102,11 @@ class ImageOp(CalledByRow, OneToOne):
         op = cls.__new__(cls)
         op.__dict__.update(arguments)
         return op
+
+    @property
+    def edit(self) -> Edit | None:
+        """What it does to uint8 RGB, if the loop over whole blocks knows that."""
+        return None
 
     def check_alone(self, value: Array) -> None:
         """Among rows of different shapes, `output` saw only the sizes that they share."""
@@ -91,6 +128,8 @@ class ImageOp(CalledByRow, OneToOne):
         values = columns[0]
         if isinstance(values, Pictures):
             return [Pictures([self.compute_picture(picture) for picture in values.images])]
+        if self.edit and (block := _edited(values, [self.edit])) is not None:
+            return [block]
         return [[self.compute(row) for row in column.rows(values)]]
 
 
@@ -135,6 +174,10 @@ class Drawn(CalledByRow, OneToOne):
     @abstractmethod
     def sample(self, roll: Iterator[float], image: Array | Image) -> Sequence[ImageOp]: ...
 
+    def edits(self, roll: Iterator[Array]) -> Sequence[Edit]:
+        """`sample` for all rows at once, if the loop over whole blocks knows its ops."""
+        return ()
+
     def _on_row(self, image: Any, key: int) -> Any:
         for op in self.sample(rolls(key), image):
             image = op.compute(image) if type(image) is np.ndarray else op.call(image)
@@ -148,7 +191,10 @@ class Drawn(CalledByRow, OneToOne):
         return result
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
-        values, keys = columns[0], draws.key_list()
+        values = columns[0]
+        if (block := _edited(values, self.edits(all_rolls(draws.again())))) is not None:
+            return [block]
+        keys = draws.key_list()
         if isinstance(values, Pictures):
             return [Pictures(list(map(self._on_row, values.images, keys)), values.is_shared)]
         return [list(map(self._on_row, column.rows(values), keys))]
@@ -182,3 +228,7 @@ class Sometimes(Twinned):
 
     def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
         return self._ops if next(roll) < self._prob else ()
+
+    def edits(self, roll: Iterator[Array]) -> Sequence[Edit]:
+        edit = self._ops[0].edit
+        return [Edit(edit.change * (next(roll) < self._prob), edit.amount)] if edit else ()

@@ -14,6 +14,7 @@ import numpy as np
 from minddata.core import check
 from minddata.core.typing import Array
 from minddata.kernels import colour
+from minddata.kernels.edits import MOST_SATURATION, Change, Edit
 from minddata.vision.photometric.base import ImageOp, Photometric, Twinned, within
 from minddata.vision.photometric.tone import AdjustBrightness
 
@@ -44,6 +45,10 @@ class AdjustContrast(Photometric):
     def adjust(self, image: Array) -> Array:
         return colour.contrast(image, self.contrast_factor)
 
+    @property
+    def edit(self) -> Edit | None:
+        return Edit(Change.CONTRAST, self.contrast_factor)
+
 
 @dataclass(frozen=True)
 class AdjustSaturation(Photometric):
@@ -61,6 +66,11 @@ class AdjustSaturation(Photometric):
     def adjust(self, image: Array) -> Array:
         return colour.saturation(image, self.saturation_factor)
 
+    @property
+    def edit(self) -> Edit | None:
+        factor = self.saturation_factor
+        return Edit(Change.SATURATION, factor) if factor <= MOST_SATURATION else None
+
 
 @dataclass(frozen=True)
 class AdjustHue(Photometric):
@@ -77,6 +87,10 @@ class AdjustHue(Photometric):
 
     def adjust(self, image: Array) -> Array:
         return colour.hue(image, self.hue_factor)
+
+    @property
+    def edit(self) -> Edit | None:
+        return Edit(Change.HUE, self.hue_factor) if self.hue_factor else None
 
     def compute_picture(self, picture: Image) -> Image:
         if picture.mode != "RGB" or not self.hue_factor:
@@ -106,6 +120,11 @@ class RandomColor(Twinned):
 
     def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
         return (AdjustSaturation.unchecked(saturation_factor=within(self.degrees, roll)),)
+
+    def edits(self, roll: Iterator[Array]) -> Sequence[Edit]:
+        if self.degrees[1] > MOST_SATURATION:
+            return ()
+        return [Edit(Change.SATURATION, within(self.degrees, roll))]
 
 
 _ADJUSTMENTS: dict[str, tuple[type[ImageOp], int]] = {
@@ -155,9 +174,28 @@ class RandomColorAdjust(Twinned):
         ]
         return list(permutations(active))
 
+    @cached_property
+    def _order_table(self) -> Array:
+        """`_orders` as (place in the order; change, min or max; order)."""
+        table = [
+            [(Change[name.removesuffix("_factor").upper()], *bounds) for _, name, bounds in order]
+            for order in self._orders
+        ]
+        return np.reshape(table, (len(table), len(table[0]), 3)).transpose(1, 2, 0)
+
     def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
         order = self._orders[int(next(roll) * len(self._orders))]
         return [kind.unchecked(**{name: within(bounds, roll)}) for kind, name, bounds in order]
+
+    def edits(self, roll: Iterator[Array]) -> Sequence[Edit]:
+        if np.max(self.saturation) > MOST_SATURATION:
+            return ()
+        edits = []
+        for step in self._order_table[:, :, (next(roll) * len(self._orders)).astype(np.int64)]:
+            changes, amounts = step[0], within(step[1:], roll)
+            is_no_turn = (changes == Change.HUE) & (amounts == 0)
+            edits.append(Edit(np.where(is_no_turn, Change.NOTHING, changes), amounts))
+        return edits
 
 
 @dataclass(frozen=True)

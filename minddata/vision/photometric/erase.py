@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, TypeAlias
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 import numpy as np
 
 from minddata.core import check
+from minddata.core.column import Column, Unwritten
+from minddata.core.keys import Draws, rolls
 from minddata.core.schema import Field
 from minddata.core.typing import Array, Shape
 from minddata.kernels.levels import rounded
 from minddata.ops.kinds import check_channels_last, check_image
-from minddata.vision.photometric.base import Drawn, ImageOp, check_channels, within
+from minddata.vision.photometric.base import Drawn, ImageOp, all_rolls, check_channels, within
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -44,7 +47,11 @@ def _painted(field: Field, colour: Sequence[float], is_hwc: bool) -> Field:
 def _size(image: Array | Image, is_hwc: bool) -> tuple[int, ...]:
     if not isinstance(image, np.ndarray):
         return image.height, image.width
-    return image.shape[-3:-1] if is_hwc and image.ndim > 2 else image.shape[-2:]
+    return _sides(image.shape, is_hwc)
+
+
+def _sides(shape: tuple[int, ...], is_hwc: bool) -> tuple[int, ...]:
+    return shape[-3:-1] if is_hwc and len(shape) > 2 else shape[-2:]
 
 
 @dataclass(frozen=True)
@@ -65,14 +72,17 @@ class _Paint(ImageOp):
 
     def compute(self, value: Array) -> Array:
         result = value.copy()
-        is_planar = value.ndim == 2 or not self.is_hwc
+        self.paint(result)
+        return result
+
+    def paint(self, image: Array) -> None:
+        is_planar = image.ndim == 2 or not self.is_hwc
         for top, left, height, width in self.boxes:
             lines = slice(top if top > 0 else 0, top + height)
             columns = slice(left if left > 0 else 0, left + width)
-            self._fill(result[..., lines, columns] if is_planar else result[..., lines, columns, :])
-        return result
+            self.fill(image[..., lines, columns] if is_planar else image[..., lines, columns, :])
 
-    def _fill(self, region: Array) -> None:
+    def fill(self, region: Array) -> None:
         is_float = region.dtype.kind == "f"
         if self.seed is not None:
             rng = np.random.default_rng(self.seed)
@@ -86,6 +96,43 @@ class _Paint(ImageOp):
         else:
             for channel, level in enumerate(rounded(self.colour, region.dtype)):
                 np.moveaxis(region, -1 if self.is_hwc else -3, 0)[channel] = level
+
+
+class _Painted(Unwritten):
+    """A block with boxes to fill, once it lies in its place in the batch."""
+
+    def __init__(self, images: Array | Unwritten, paint: Callable[[Array], None]) -> None:
+        self._images, self._paint = images, paint
+        self.shape, self.dtype = images.shape, images.dtype
+
+    def write(self, out: Array) -> None:
+        if isinstance(self._images, Unwritten):
+            self._images.write(out)
+        else:
+            out[...] = self._images
+        self._paint(out)
+
+
+class _Erasing(Drawn):
+    takes_unwritten: ClassVar[bool] = True
+
+    @abstractmethod
+    def painter(self, draws: Draws, shape: tuple[int, ...]) -> Callable[[Array], None]:
+        """What does `sample` for all rows of this shape, in place."""
+
+    def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
+        values = columns[0]
+        if isinstance(values, np.ndarray | Unwritten) and len(values) > 1:
+            return [_Painted(values, self.painter(draws, values.shape[1:]))]
+        return super().apply(columns, draws)
+
+
+def _fill_all(boxes: Array, colour: float, is_hwc: bool, images: Array) -> None:
+    from minddata.kernels.paint import fill_boxes
+
+    level = np.empty(1, images.dtype)
+    _Paint((), (colour,)).fill(level)
+    fill_boxes(images, is_hwc and images.ndim > 3, boxes, level)
 
 
 @dataclass(frozen=True)
@@ -131,7 +178,7 @@ class Erase(ImageOp):
 
 
 @dataclass(frozen=True)
-class CutOut(Drawn):
+class CutOut(_Erasing):
     """Set `num_patches` squares of side `length` to 0. Each may lie partly or wholly outside.
 
     >>> CutOut(2, num_patches=200)(np.uint8([[1, 2], [3, 4]])).tolist()
@@ -162,6 +209,14 @@ class CutOut(Drawn):
         ]
         return (_Paint.unchecked(boxes=boxes, is_hwc=is_hwc),)
 
+    def painter(self, draws: Draws, shape: tuple[int, ...]) -> Callable[[Array], None]:
+        roll, side = all_rolls(draws), self.length
+        boxes = np.full((len(draws), self.num_patches, 4), side)
+        for patch in range(self.num_patches):
+            for axis, size in enumerate(_sides(shape, self.is_hwc)):
+                boxes[:, patch, axis] = (next(roll) * (size + side + 1)).astype(np.int64) - side
+        return partial(_fill_all, boxes, 0, self.is_hwc)
+
 
 @lru_cache(maxsize=256)
 def _is_hwc(shape: Shape) -> bool | None:
@@ -173,7 +228,7 @@ def _is_hwc(shape: Shape) -> bool | None:
 
 
 @dataclass(frozen=True)
-class RandomErasing(Drawn):
+class RandomErasing(_Erasing):
     """With probability `prob`, erase a rectangle (Zhong et al., Random Erasing Data Augmentation).
 
     Its share of the area comes from `scale`, and its width over its height from `ratio`. `value`
@@ -214,7 +269,7 @@ class RandomErasing(Drawn):
         colour = self._colour if None not in shape else self._colour[:1]
         return _painted(field, colour, bool(_is_hwc(shape)))
 
-    def sample(self, roll: Iterator[float], image: Array | Image) -> Sequence[ImageOp]:
+    def sample(self, roll: Iterator[float], image: Array | Image) -> Sequence[_Paint]:
         if next(roll) >= self.prob:
             return ()
         is_hwc = not isinstance(image, np.ndarray) or bool(_is_hwc(image.shape))
@@ -230,3 +285,25 @@ class RandomErasing(Drawn):
                     _Paint.unchecked(boxes=boxes, colour=self._colour, is_hwc=is_hwc, seed=seed),
                 )
         return ()
+
+    def painter(self, draws: Draws, shape: tuple[int, ...]) -> Callable[[Array], None]:
+        if self.value == "random" or len(self._colour) > 1:
+            return partial(self._paint_each, draws.key_list())
+        is_hwc, roll = bool(_is_hwc(shape)), all_rolls(draws)
+        size = np.array(_sides(shape, is_hwc))[:, None]
+        boxes, is_open = np.zeros((4, len(draws))), next(roll) < self.prob
+        pair = next(roll), next(roll)
+        for _ in range(self.max_attempts):
+            area, ratio = size.prod() * within(self.scale, at := iter(pair)), within(self.ratio, at)
+            sides = np.rint(np.sqrt([area / ratio, area * ratio]))
+            pair = next(roll), next(roll)  # the place of a box that fits, or the next attempt
+            fits = is_open & (sides < size).all(axis=0)
+            np.copyto(boxes, np.concatenate([pair * (size - sides + 1), sides]), where=fits)
+            if not (is_open := is_open & ~fits).any():
+                break
+        return partial(_fill_all, boxes.T[:, None], self._colour[0], is_hwc)
+
+    def _paint_each(self, keys: Sequence[int], images: Array) -> None:
+        for key, image in zip(keys, images, strict=True):
+            for op in self.sample(rolls(key), image):
+                op.paint(image)

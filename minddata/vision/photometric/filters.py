@@ -9,6 +9,7 @@ import numpy as np
 from minddata.core import check
 from minddata.core.typing import Array
 from minddata.kernels import filters
+from minddata.kernels.edits import Change, Edit
 from minddata.vision.photometric.base import (
     ImageOp,
     Photometric,
@@ -66,6 +67,10 @@ class AdjustSharpness(Photometric):
     def adjust(self, image: Array) -> Array:
         return filters.sharpness(image, self.sharpness_factor)
 
+    @property
+    def edit(self) -> Edit | None:
+        return Edit(Change.SHARPNESS, self.sharpness_factor)
+
 
 @dataclass(frozen=True)
 class RandomAdjustSharpness(Sometimes):
@@ -102,3 +107,6 @@ class RandomSharpness(Twinned):
 
     def sample(self, roll: Iterator[float], image: object) -> Sequence[ImageOp]:
         return (AdjustSharpness.unchecked(sharpness_factor=within(self.degrees, roll)),)
+
+    def edits(self, roll: Iterator[Array]) -> Sequence[Edit]:
+        return [Edit(Change.SHARPNESS, within(self.degrees, roll))]

@@ -12,6 +12,7 @@ import numpy as np
 from minddata.core import check
 from minddata.core.typing import Array
 from minddata.kernels import tone
+from minddata.kernels.edits import Change, Edit
 from minddata.ops.kinds import Pointwise
 from minddata.vision.photometric.base import ImageOp, Photometric, Sometimes, Twinned
 
@@ -44,6 +45,10 @@ class AdjustBrightness(_Curve):
     def adjust(self, image: Array) -> Array:
         return tone.linear(image, float(self.brightness_factor))
 
+    @property
+    def edit(self) -> Edit | None:
+        return Edit(Change.BRIGHTNESS, self.brightness_factor)
+
 
 @dataclass(frozen=True)
 class AdjustGamma(_Curve):
@@ -74,6 +79,10 @@ class Invert(_Curve):
 
     def adjust(self, image: Array) -> Array:
         return tone.invert(image)
+
+    @property
+    def edit(self) -> Edit | None:
+        return Solarize(0).edit
 
 
 @dataclass(frozen=True)
@@ -106,6 +115,10 @@ class Posterize(_Curve):
 
     def adjust(self, image: Array) -> Array:
         return tone.posterize(image, self.bits)
+
+    @property
+    def edit(self) -> Edit | None:
+        return Edit(Change.POSTERIZE, self.bits)
 
 
 _POSTERIZE = [(Posterize(bits),) for bits in range(9)]
@@ -159,10 +172,19 @@ class Solarize(_Curve):
         check.number("threshold", high, 0, 255)
         self._set(threshold=(low, high))
 
-    def adjust(self, image: Array) -> Array:
+    @property
+    def _levels(self) -> tuple[int, int]:
         assert isinstance(self.threshold, tuple)
         low, high = self.threshold
-        return tone.solarize(image, math.ceil(low), 255 if low == high else int(high))
+        return math.ceil(low), 255 if low == high else int(high)
+
+    def adjust(self, image: Array) -> Array:
+        return tone.solarize(image, *self._levels)
+
+    @property
+    def edit(self) -> Edit | None:
+        low, high = self._levels
+        return Edit(Change.SOLARIZE, low + 256 * high)
 
 
 @dataclass(frozen=True)
@@ -212,6 +234,10 @@ class AutoContrast(Photometric):
         assert isinstance(self.ignore, tuple)
         return tone.autocontrast(image, self.cutoff, self.ignore)
 
+    @property
+    def edit(self) -> Edit | None:
+        return None if self.cutoff or self.ignore else Edit(Change.AUTOCONTRAST)
+
 
 @dataclass(frozen=True)
 class RandomAutoContrast(Sometimes):
@@ -242,6 +268,10 @@ class Equalize(Photometric):
 
     def adjust(self, image: Array) -> Array:
         return tone.equalize(image)
+
+    @property
+    def edit(self) -> Edit | None:
+        return Edit(Change.EQUALIZE)
 
     def compute_picture(self, picture: Image) -> Image:
         from PIL.ImageOps import equalize

@@ -4,12 +4,19 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from minddata.core import check
+from minddata.core.column import Column
+from minddata.core.keys import Draws
+from minddata.core.typing import Array
 from minddata.kernels.resize import Inter
 from minddata.ops.base import Op
-from minddata.vision.policies.base import Chances, Policy, Route, route_by_chance
+from minddata.vision.photometric.base import all_rolls, editable
+from minddata.vision.policies.base import Policy, Route
+from minddata.vision.policies.blocks import BlockSteps
 from minddata.vision.policies.steps import SEARCH_SPACE, STANDARD, WIDE, Limits, Steps
 from minddata.vision.policies.tables import TABLES, AutoAugmentPolicy
 
@@ -42,9 +49,26 @@ class _Published(Policy):
         return {op: number for number, op in enumerate(dict.fromkeys(filter(None, self._ops)))}
 
     @cached_property
-    def _routes(self) -> list[Route]:
-        """The route of each of `_ops`."""
-        return [(self._numbers[op],) if op else () for op in self._ops]
+    def _choices(self) -> Array:
+        """The pick that stands for each of `_ops`."""
+        return np.array([self._numbers[op] + 1 if op else 0 for op in self._ops])
+
+    @abstractmethod
+    def _picks(self, roll: Iterator[Any]) -> list[Any]:
+        """For each step in turn, one more than its branch, or 0: of one row, or of each."""
+
+    def route(self, roll: Iterator[float]) -> Route:
+        return tuple([int(pick) - 1 for pick in self._picks(roll) if pick])
+
+    def on_all_rows(self, values: Column, draws: Draws) -> Column | None:
+        if (images := editable(values)) is None:
+            return None
+        return self._block_steps.run(images, self._picks(all_rolls(draws)))
+
+    @cached_property
+    def _block_steps(self) -> BlockSteps:
+        assert isinstance(self.fill_value, tuple)
+        return BlockSteps(list(self._numbers), self.fill_value)
 
     @cached_property
     def branches(self) -> Sequence[Sequence[Op]]:
@@ -54,8 +78,13 @@ class _Published(Policy):
         one_of_each = {type(op): (number,) for op, number in self._numbers.items()}
         return [(), *one_of_each.values()]
 
-    def _any_step(self, roll: Iterator[float]) -> Route:
-        return self._routes[int(next(roll) * len(self._routes))]
+    def _any_step(self, roll: Iterator[Any]) -> Any:
+        return self._choices[_below(len(self._choices), roll)]
+
+
+def _below(limit: int, roll: Iterator[Any]) -> Any:
+    scaled = next(roll) * limit
+    return int(scaled) if isinstance(scaled, float) else scaled.astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -80,20 +109,24 @@ class AutoAugment(_Published):
         return [(name, level / 9) for pair in TABLES[self.policy] for name, _, level in pair]
 
     @cached_property
-    def _chances(self) -> Sequence[Chances]:
-        """Each pair four times: in all directions of its two steps."""
-        return [
-            [
-                (branch, prob)
-                for step, (_, prob, _) in enumerate(pair)
-                for branch in self._routes[4 * number + 2 * step + directions[step]]
-            ]
-            for number, pair in enumerate(TABLES[self.policy])
-            for directions in ((0, 0), (0, 1), (1, 0), (1, 1))
-        ]
+    def _chances(self) -> list[tuple[Array, Array]]:
+        """The first and the second picks, with their probabilities.
 
-    def route(self, roll: Iterator[float]) -> Route:
-        return route_by_chance(self._chances, roll)
+        Each pair is there four times: in all directions of its two steps.
+        """
+        pairs = []
+        for number, pair in enumerate(TABLES[self.policy]):
+            for directions in (0, 0), (0, 1), (1, 0), (1, 1):
+                steps = [
+                    (self._choices[4 * number + 2 * step + directions[step]], prob)
+                    for step, (_, prob, _) in enumerate(pair)
+                ]
+                pairs.append(sorted(steps, key=lambda step: not step[0]))  # no op takes no draw
+        return [(picks.astype(np.int64), probs) for picks, probs in np.transpose(pairs, (1, 2, 0))]
+
+    def _picks(self, roll: Iterator[Any]) -> list[Any]:
+        pair = _below(4 * len(TABLES[self.policy]), roll)
+        return [picks[pair] * (next(roll) < probs[pair]) for picks, probs in self._chances]
 
 
 @dataclass(frozen=True)
@@ -122,8 +155,8 @@ class RandAugment(_Published):
     def _steps(self) -> Sequence[tuple[str, float]]:
         return [(name, self.magnitude / (self.num_magnitude_bins - 1)) for name in SEARCH_SPACE]
 
-    def route(self, roll: Iterator[float]) -> Route:
-        return sum((self._any_step(roll) for _ in range(self.num_ops)), ())
+    def _picks(self, roll: Iterator[Any]) -> list[Any]:
+        return [self._any_step(roll) for _ in range(self.num_ops)]
 
 
 @dataclass(frozen=True)
@@ -149,5 +182,5 @@ class TrivialAugmentWide(_Published):
         highest = self.num_magnitude_bins - 1
         return [(name, level / highest) for name in SEARCH_SPACE for level in range(highest + 1)]
 
-    def route(self, roll: Iterator[float]) -> Route:
-        return self._any_step(roll)
+    def _picks(self, roll: Iterator[Any]) -> list[Any]:
+        return [self._any_step(roll)]

@@ -1,7 +1,7 @@
 """What the policies share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from minddata.core.keys import Draws, rolls
@@ -10,8 +10,6 @@ from minddata.ops.row_key import direct_call_key
 from minddata.vision.photometric.calls import CalledByRow
 
 Route: TypeAlias = tuple[int, ...]
-Chances: TypeAlias = Sequence[tuple[int, float]]
-"""Branches, each with the probability that a row takes it."""
 
 
 class Policy(CalledByRow, Branching):
@@ -28,9 +26,3 @@ class Policy(CalledByRow, Branching):
                 result = op(*values)
                 values = result if isinstance(result, tuple) else (result,)
         return values[0] if len(values) == 1 else values
-
-
-def route_by_chance(subpolicies: Sequence[Chances], roll: Iterator[float]) -> Route:
-    """One of the subpolicies, and of that each branch with its probability."""
-    chances = subpolicies[int(next(roll) * len(subpolicies))]
-    return tuple([branch for branch, prob in chances if next(roll) < prob])

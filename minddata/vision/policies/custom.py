@@ -10,7 +10,7 @@ from minddata.core import check
 from minddata.ops.base import Op
 from minddata.ops.function import as_ops
 from minddata.vision.photometric.calls import shuffled
-from minddata.vision.policies.base import Chances, Policy, Route, route_by_chance
+from minddata.vision.policies.base import Policy, Route
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class RandomSelectSubpolicy(Policy):
         return [as_ops("policy", [step]) for sub in self.policy for step, _ in sub]
 
     @cached_property
-    def _chances(self) -> Sequence[Chances]:
+    def _chances(self) -> Sequence[Sequence[tuple[int, float]]]:
+        """Each subpolicy's branches, with their probabilities."""
         numbers = count()
         return [
             [(next(numbers), check.probability("a probability in policy", p)) for _, p in sub]
@@ -50,7 +51,8 @@ class RandomSelectSubpolicy(Policy):
         ]
 
     def route(self, roll: Iterator[float]) -> Route:
-        return route_by_chance(self._chances, roll)
+        chances = self._chances[int(next(roll) * len(self._chances))]
+        return tuple([branch for branch, prob in chances if next(roll) < prob])
 
     def sample_routes(self) -> list[Route]:
         """Each subpolicy with its certain steps, plus one, all or none of the others."""
