@@ -6,20 +6,24 @@ from minddata.core.typing import Array
 
 
 def to_xyxy(boxes: Array, format: str) -> Array:
-    """(N, 4) boxes as float64 (4, N): left, top, right, bottom."""
-    edges = boxes.T.astype(np.float64, order="C")
+    """The first four of each box's numbers as float64 (4, N): left, top, right, bottom."""
+    edges = boxes.T[:4].astype(np.float64, order="C")
+    starts, ends = edges[:2], edges[2:]
     if format == "cxcywh":
-        edges[:2] -= edges[2:] / 2
+        starts -= ends / 2
     if format != "xyxy":
-        edges[2:] += edges[:2]
+        ends += starts
     return edges
 
 
 def from_xyxy(edges: Array, format: str) -> Array:
-    if format == "xyxy":
-        return edges.T
-    sides = edges[2:] - edges[:2]
-    return np.concatenate([edges[:2] + sides / 2 if format == "cxcywh" else edges[:2], sides]).T
+    """In place, and still (4, N)."""
+    starts, ends = edges[:2], edges[2:]
+    if format != "xyxy":
+        ends -= starts
+    if format == "cxcywh":
+        starts += ends / 2
+    return edges
 
 
 def corners(edges: Array) -> tuple[Array, Array]:

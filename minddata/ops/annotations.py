@@ -51,7 +51,10 @@ class Path:
 
     @classmethod
     def of(cls, moves: Sequence[Move], sizes: Sizes) -> Path:
-        return cls(moves, list(accumulate(moves, lambda s, move: move.sizes(s), initial=sizes)))
+        stages = [sizes]
+        for move in moves:
+            stages.append(move.sizes(stages[-1]))
+        return cls(moves, stages)
 
     def masks(self, values: Column, role: Mask) -> Column:
         masks = column.rows(values)
@@ -74,21 +77,32 @@ class Path:
         given = column.rows(values)
         counts = [len(each) for each in given]
         moved, rows = np.concatenate(given), np.arange(len(given)).repeat(counts)
-        edges = self._visible(boxes.to_xyxy(moved[:, :4], role.format), rows)
-        moved[:, :4] = _fitted(boxes.from_xyxy(edges, role.format), moved.dtype)
-        # Judged after rounding, which may have closed a sliver.
-        has_side = moved[:, 2:4] > (moved[:, :2] if role.format == "xyxy" else 0)
-        return _split(moved, counts), _split(has_side[:, 0] & has_side[:, 1], counts)
+        has_area = self.move_boxes(moved, rows, role)
+        return _split(moved, counts), _split(has_area, counts)
 
-    def _visible(self, edges: Array, rows: Array) -> Array:
+    def move_boxes(self, values: Array, rows: Any, role: Boxes) -> Array:
+        """Move and clip boxes in place, and tell which have an area. `rows` may be one for all."""
+        edges = self._visible(boxes.to_xyxy(values, role.format), rows)
+        moved = values.T[:4]
+        moved[...] = _fitted(boxes.from_xyxy(edges, role.format), values.dtype)
+        # Judged after rounding, which may have closed a sliver.
+        has_side = moved[2:] > (moved[:2] if role.format == "xyxy" else 0)
+        has_area: Array = has_side[0] & has_side[1]
+        return has_area
+
+    def _visible(self, edges: Array, rows: Any) -> Array:
         height, width = self._last_sizes(rows)
-        if any(isinstance(move, Warp) for move in self.moves):
-            return boxes.visible_bounds(*self._points(*boxes.corners(edges), rows), height, width)
-        xs, ys = self._points(edges[::2], edges[1::2], rows)
-        if any(isinstance(move, Mirror) for move in self.moves):
-            xs, ys = np.sort(xs, axis=0), np.sort(ys, axis=0)
-        edges[::2], edges[1::2] = np.minimum(xs, width), np.minimum(ys, height)
-        return np.asarray(np.maximum(edges, 0))
+        kinds = set(map(type, self.moves))
+        if Warp in kinds:
+            corners = self._points(*boxes.corners(edges), np.broadcast_to(rows, edges.shape[1]))
+            return boxes.visible_bounds(*corners, height, width)
+        across, down = edges[::2], edges[1::2]
+        xs, ys = self._points(across, down, rows)
+        np.minimum(xs, width, out=across)
+        np.minimum(ys, height, out=down)
+        if Mirror in kinds:
+            edges.reshape(2, -1).sort(axis=0)
+        return np.asarray(np.maximum(edges, 0.0))
 
     def keypoints(self, values: Column, role: Keypoints) -> list[Array]:
         given = column.rows(values)
@@ -116,7 +130,8 @@ class Path:
         return xs, ys
 
     def _last_sizes(self, rows: Array) -> Sizes:
-        return Sizes(*(of_rows(side, rows) for side in self.stages[-1]))
+        height, width = self.stages[-1]
+        return Sizes(of_rows(height, rows), of_rows(width, rows))
 
 
 def kept(values: Column, has_area: Sequence[Array]) -> list[Array]:

@@ -1,5 +1,6 @@
 """Pixels to encoded bytes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from minddata.core import check
+from minddata.core.column import Column
 from minddata.core.dtype import UINT8, UNKNOWN, DataType
+from minddata.core.keys import Draws
 from minddata.core.roles import EncodedImage, Mask
 from minddata.core.schema import Field
 from minddata.core.typing import Array
@@ -15,6 +18,8 @@ from minddata.core.values import as_array
 from minddata.kernels import encode
 from minddata.ops.base import OneToOne
 from minddata.ops.kinds import check_channels_last
+from minddata.ops.pictures import Pictures
+from minddata.ops.shortcuts import CalledByRow
 
 _DEFAULT_QUALITY, _DEFAULT_LEVEL = 90, 6
 _DTYPES = {"jpeg": (UINT8,), "png": (UINT8, DataType("uint16"))}
@@ -23,7 +28,7 @@ _MAX_SIDE = {"jpeg": 65_500, "png": 1_000_000}  # of libjpeg and libpng
 
 
 @dataclass(frozen=True)
-class Encode(OneToOne):
+class Encode(CalledByRow, OneToOne):
     """An image to the bytes of a "jpeg" or "png" file, which exports store as an image.
 
     JPEG takes grey or RGB uint8, at a `quality` of 1 to 100. PNG loses nothing, and also takes
@@ -54,11 +59,14 @@ class Encode(OneToOne):
             return encode.png(value, _DEFAULT_LEVEL)
         return encode.jpeg(value, self.quality)
 
-    def __call__(self, *values: Any) -> Any:
-        # Setting up a step takes as long as encoding a thumbnail.
-        if len(values) == 1:
-            return self.compute(_pixels(self.name, values[0], self.format))
-        return super().__call__(*values)
+    def call(self, *values: Any) -> Any:
+        _check_mode(self.name, values[0])
+        return self.compute(as_array(values[0]))
+
+    def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
+        if isinstance(values := columns[0], Pictures):
+            return [list(map(self.call, values.images))]
+        return super().apply(columns, draws)
 
 
 def encode_jpeg(image: Any, quality: int = 75) -> Array:
@@ -81,9 +89,13 @@ def encode_png(image: Any, compression_level: int = _DEFAULT_LEVEL) -> Array:
     return encode.png(_pixels("encode_png", image, "png"), level)
 
 
-def _pixels(caller: str, image: Any, format: str) -> Array:
+def _check_mode(caller: str, image: Any) -> None:
     if getattr(image, "mode", None) in ("CMYK", "YCbCr", "HSV", "LAB", "RGBX"):
         raise ValueError(f"{caller}: takes grey, RGB or RGBA; convert this {image.mode} image")
+
+
+def _pixels(caller: str, image: Any, format: str) -> Array:
+    _check_mode(caller, image)
     pixels = as_array(image)
     _check_call(caller, pixels.dtype, pixels.shape, format)
     return pixels

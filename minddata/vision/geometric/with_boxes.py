@@ -139,7 +139,7 @@ class BoundingBoxAugment(RoleAware):
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         ((where, role),) = self.cast.having(Boxes)
-        edges = [boxes.to_xyxy(each[:, :4], role.format) for each in column.rows(columns[where])]
+        edges = [boxes.to_xyxy(each, role.format) for each in column.rows(columns[where])]
         keys, results = draws.key_list(), list(columns)
         for position in self.cast.images:
             values = columns[position]

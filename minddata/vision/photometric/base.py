@@ -22,7 +22,7 @@ from minddata.ops.base import OneToOne, infer_named
 from minddata.ops.kinds import check_channels_last
 from minddata.ops.pictures import Pictures
 from minddata.ops.row_key import direct_call_key
-from minddata.vision.photometric.calls import CalledByRow
+from minddata.ops.shortcuts import CalledByRow
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -54,6 +54,10 @@ def check_channels(field: Field, counts: Sequence[int], axis: int = -1) -> None:
 def within(bounds: Any, roll: Iterator[Number]) -> Number:
     result: Number = bounds[0] + (bounds[1] - bounds[0]) * next(roll)
     return result
+
+
+def shuffled(count: int, roll: Iterator[float]) -> list[int]:
+    return sorted(range(count), key=lambda _: next(roll))
 
 
 def as_picture(pixels: Array) -> Image:

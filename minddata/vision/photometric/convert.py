@@ -16,7 +16,7 @@ from minddata.kernels import pointwise
 from minddata.ops.base import OneToOne, Op, Transform
 from minddata.ops.cast import CastTo
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
-from minddata.vision.photometric.calls import OnArrays
+from minddata.ops.shortcuts import OnArrays
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ from minddata.kernels.window import channel_count, height_axis
 from minddata.ops.base import OneToOne
 from minddata.ops.kinds import check_channels_last
 from minddata.ops.pictures import Pictures, is_picture
+from minddata.ops.shortcuts import CalledByRow, OnArrays
 from minddata.vision.photometric.base import (
     PIXEL_TYPES,
     as_picture,
     check_channels,
     check_pixel_type,
 )
-from minddata.vision.photometric.calls import CalledByRow, OnArrays
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from minddata.ops.base import Op, infer_named
 from minddata.ops.function import Function
 from minddata.ops.kinds import check_numbers
 from minddata.ops.row_key import direct_call_key
-from minddata.vision.photometric.base import check_pixel_type
-from minddata.vision.photometric.calls import CalledByRow, shuffled
+from minddata.ops.shortcuts import CalledByRow
+from minddata.vision.photometric.base import check_pixel_type, shuffled
 
 _FLOAT64 = DataType("float64")
 Batch: TypeAlias = tuple[Array, Array]

@@ -9,7 +9,7 @@ from minddata.core.dtype import UNKNOWN, DataType
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.ops.kinds import check_numbers
-from minddata.vision.photometric.calls import OnArrays
+from minddata.ops.shortcuts import OnArrays
 
 
 def _own_floats(name: str, value: object) -> Array:

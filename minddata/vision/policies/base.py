@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from minddata.core.keys import Draws, rolls
 from minddata.ops.branching import Branching
 from minddata.ops.row_key import direct_call_key
-from minddata.vision.photometric.calls import CalledByRow
+from minddata.ops.shortcuts import CalledByRow
 
 Route: TypeAlias = tuple[int, ...]
 

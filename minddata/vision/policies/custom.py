@@ -9,7 +9,7 @@ from typing import Any
 from minddata.core import check
 from minddata.ops.base import Op
 from minddata.ops.function import as_ops
-from minddata.vision.photometric.calls import shuffled
+from minddata.vision.photometric.base import shuffled
 from minddata.vision.policies.base import Policy, Route
 
 
