@@ -126,3 +126,14 @@ def test_bad_input_is_named(inputs, error, message):
 def test_bad_arguments_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         CropAndResize(**{"crop_size": 2, **bad})
+
+
+@pytest.mark.parametrize("method", ["nearest", "bilinear"])
+@pytest.mark.parametrize("channels", [1, 3, 8])
+def test_every_float16_is_read_as_numpy_reads_it(method, channels):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16).repeat(channels)
+    images = halves.reshape(1, 256, 256, channels)
+    crop = CropAndResize(256, method)
+    with np.errstate(invalid="ignore"):
+        expected = crop(images.astype(np.float32), [[0, 0, 1, 1]], [0])
+    np.testing.assert_array_equal(crop(images, [[0, 0, 1, 1]], [0]), expected)

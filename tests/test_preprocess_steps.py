@@ -159,3 +159,18 @@ def test_the_usual_chain_is_one_pass_from_the_input_to_the_result(color, widens_
     ((planes, *_, out),) = calls
     assert all(np.shares_memory(plane, frame) for plane in planes)
     assert np.shares_memory(out, result)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 3, 1, 2), (3, 0, 1, 2), (0, 3, 2, 1)])
+@pytest.mark.parametrize("size", [(1, 5), (2, 2), (90, 70)])
+def test_normalising_alone_is_exact_in_any_layout(dtype, order, size):
+    images = np.random.default_rng(0).integers(0, 256, (5, *size, 3)).astype(dtype)
+
+    port = Port("x", "float32", [None] * 4)
+    ppp = PrePostProcessor(Model([port], [port]))
+    ppp.input().tensor().set_element_type(dtype).set_layout("NHWC")
+    steps = ppp.input().preprocess().convert_element_type("float32").mean(MEAN).scale(STD)
+    steps.reverse_channels().convert_layout(list(order))
+    expected = ((images - np.float32(MEAN)) / np.float32(STD))[..., ::-1].transpose(order)
+    np.testing.assert_array_equal(ppp.build()(images), expected, strict=True)

@@ -29,7 +29,7 @@ def run(loop: Callable[..., None], image: Array, *arguments: Any) -> Array:
 def normalize(images: Array, statistics: Array) -> Array:
     """`(images - mean) / std`, from float32 (2, channels) or (2, 1)."""
     out = memory.empty(images.shape, _F4)
-    _normalize(readable(images, _U1).ravel(), statistics, out.ravel())
+    normalize_values(readable(images, _U1).ravel(), statistics, out.ravel())
     return out
 
 
@@ -82,13 +82,27 @@ def scale(values: Array, terms: Array, out: Array) -> None:
 
 
 @kernel
-def _normalize(values: Array, statistics: Array, out: Array) -> None:
+def normalize_values(values: Array, statistics: Array, out: Array) -> None:
     tiles = _tiled(statistics)
     means, deviations = tiles[0], tiles[1]
     for first in range(0, len(values), _RUN):
         source, target = values[first : first + _RUN], out[first : first + _RUN]
         for i in range(len(source)):
             target[i] = (np.float32(source[i]) - means[i]) / deviations[i]
+
+
+@kernel
+def normalize_to_planes(
+    values: Array, statistics: Array, reds: Array, greens: Array, blues: Array
+) -> None:
+    """`(values - mean) / std` of RGB, from float32 (2, 3)."""
+    f, means, deviations = np.float32, statistics[0], statistics[1]
+    mean, std = (means[0], means[1], means[2]), (deviations[0], deviations[1], deviations[2])
+    for i in range(min(len(values) // 3, len(reds), len(greens), len(blues))):
+        red, green, blue = values[3 * i], values[3 * i + 1], values[3 * i + 2]
+        reds[i] = (f(red) - mean[0]) / std[0]
+        greens[i] = (f(green) - mean[1]) / std[1]
+        blues[i] = (f(blue) - mean[2]) / std[2]
 
 
 @kernel

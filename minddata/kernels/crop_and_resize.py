@@ -6,7 +6,7 @@ import numpy as np
 
 from minddata.core.parallel import in_parallel
 from minddata.core.typing import Array
-from minddata.kernels.blend import blend
+from minddata.kernels.blend import HALF, blend, value_at
 from minddata.kernels.jit import inlined, kernel
 from minddata.kernels.operands import readable
 
@@ -26,9 +26,8 @@ def crop_and_resize(
     )
     if not fits:
         raise ValueError("the boxes, their images and the output do not fit each other")
-    # numba has no float16, and bool needs no kernel of its own.
-    dtype = {"e": np.float32, "?": np.uint8}.get(images.dtype.char, images.dtype)
-    lines = readable(images, dtype).reshape(count, height, width * channels)
+    dtype: Any = {"e": HALF, "?": np.uint8}.get(images.dtype.char, images.dtype)
+    lines = readable(images.view(dtype), dtype).reshape(count, height, width * channels)
     boxes, box_index = readable(boxes, np.float32), readable(box_index, np.int64)
     order = box_index.argsort(kind="stable")  # one image's boxes find its pixels in the cache
 
@@ -114,7 +113,7 @@ def _pick(line: Array, columns: Array, channels: Any, out: Array) -> None:
     for x in range(u(len(columns))):
         column, at = columns[x, 0], u(x) * channels
         for c in range(channels):
-            out[at + u(c)] = line[column + u(c)]
+            out[at + u(c)] = value_at(line, column + u(c))
 
 
 @inlined

@@ -5,7 +5,7 @@ so crops, channel order and layout are views that cost nothing.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -13,7 +13,9 @@ import numpy as np
 
 from minddata.core.parallel import in_parallel
 from minddata.core.typing import Array
+from minddata.kernels import byte_loops as loops
 from minddata.kernels.jit import inlined, kernel
+from minddata.kernels.operands import readable
 from minddata.kernels.taps import Taps
 
 
@@ -53,11 +55,50 @@ def resample(
     )
     if not fits:
         raise ValueError("the resampling's arrays do not fit each other")
+    if not chroma and _only_normalizes(image, ys, xs, rounds, affine, out):
+        in_parallel(
+            partial(_normalize, readable(image, image.dtype), affine[0], out), count, out.nbytes
+        )
+        return
     us, vs = chroma or (image, image)
     lines = _compiled(image.dtype, affine.dtype, out.dtype)
     arguments = (image, us, vs, bool(chroma), *ys, *xs, *rounds, affine, out)
     touched = out.size * len(ys.indices) * len(xs.indices) // 2
     in_parallel(lambda start, stop: lines(*arguments, start, stop), count * ys.size, touched)
+
+
+def _only_normalizes(
+    image: Array, ys: Taps, xs: Taps, rounds: tuple[bool, ...], affine: Array, out: Array
+) -> bool:
+    """Whether whole images of three channels just go to float32, as planes or as they are."""
+    return (
+        image.shape == out.shape
+        and (affine.shape, affine.dtype.char, out.dtype.char) == ((1, 2, 3), "f", "f")
+        and image.dtype.char in ("B" if any(rounds) else "Bf")
+        and image.flags.c_contiguous
+        and min(image.shape[1:3]) > 1
+        and (out.flags.c_contiguous or out[0, ..., 0].flags.c_contiguous)
+        and ys.is_identity
+        and xs.is_identity
+    )
+
+
+def _normalize(images: Array, statistics: Array, out: Array, start: int, stop: int) -> None:
+    images, out, statistics = images[start:stop], out[start:stop], statistics.copy()
+    if out.flags.c_contiguous:
+        loops.normalize_values(images.ravel(), statistics, out.ravel())
+    else:
+        _normalize_planes(images.reshape(len(images), -1), statistics, out)
+
+
+@kernel
+def _normalize_planes(images: Array, statistics: Array, out: Array) -> None:
+    for n in range(len(images)):
+        # Still views, but typed as contiguous.
+        reds = np.ascontiguousarray(out[n, :, :, 0]).ravel()
+        greens = np.ascontiguousarray(out[n, :, :, 1]).ravel()
+        blues = np.ascontiguousarray(out[n, :, :, 2]).ravel()
+        loops.normalize_to_planes(images[n], statistics, reds, greens, blues)
 
 
 @cache

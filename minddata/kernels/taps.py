@@ -39,6 +39,10 @@ class Taps(NamedTuple):
     def blends(self) -> bool:
         return len(self.indices) > 1
 
+    @property
+    def is_identity(self) -> bool:
+        return not self.blends and self.indices.tobytes() == identity(self.size).indices.tobytes()
+
     def select(self, outputs: slice | Array) -> Taps:
         return Taps(self.indices[:, outputs].copy(), self.weights[:, outputs].copy())
 

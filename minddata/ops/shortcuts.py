@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -78,7 +79,9 @@ def _on_array(call: Shortcut, value: Array) -> Any:
 
 def _on_row(call: Shortcut, *row: Any) -> Any:
     result = call(*[borrowed(each) if type(each) is np.ndarray else each for each in row])
-    return tuple(map(_owned, result, row)) if type(result) is tuple else _owned(result, row[0])
+    if type(result) is tuple:
+        return tuple([_owned(*pair) for pair in zip_longest(result, row)])
+    return _owned(result, row[0])
 
 
 def _owned(result: Any, given: Any) -> Any:

@@ -4,9 +4,12 @@
 
   nv12    8 NV12 1080p frames -> RGB -> 224x224 -> mean, scale -> float32 NCHW
   bgr     32 BGR 640x480 uint8 frames -> RGB -> 224x224 -> mean, scale -> float32 NCHW
+  norm    32 RGB 224x224 uint8 frames -> mean, scale -> float32 NCHW
   boxes   CropAndResize, 256 boxes of 64x64 from 4 float32 images of 600x800x3
+  halves  the same from float16 images
   space   BatchToSpaceND of float32 (64, 64, 64, 32), block 2x2
   hog     HOG of one 640x480 grey image, 8-pixel cells, 16-pixel blocks, 9 bins
+  tiny    the same of one 32x32 image
 OpenCV 4 and scikit-image vote differently from our HOG, so they compare in time only.
 """
 
@@ -23,22 +26,27 @@ STD = [58.395, 57.12, 57.375]
 rng = np.random.default_rng(0)
 NV12 = rng.integers(0, 256, (8, 1620, 1920, 1), np.uint8)
 BGR = rng.integers(0, 256, (32, 480, 640, 3), np.uint8)
+RGB = rng.integers(0, 256, (32, 224, 224, 3), np.uint8)
 IMAGES = rng.random((4, 600, 800, 3), np.float32)
+HALVES = IMAGES.astype(np.float16)
 BOXES = np.sort(rng.random((256, 2, 2), np.float32), axis=1).reshape(256, 4)
 BOX_INDEX = rng.integers(0, 4, 256).astype(np.int32)
 BLOCKS = rng.random((64, 64, 64, 32), np.float32)
 GREY = rng.integers(0, 256, (480, 640), np.uint8)
+TINY = GREY[:32, :32].copy()
 
 
 def describe(ppp, api, layout, u8, f32, frames):
     """The same steps for either PrePostProcessor."""
-    is_nv12 = frames is NV12
-    color = api.ColorFormat.NV12_SINGLE_PLANE if is_nv12 else api.ColorFormat.BGR
-    size = (1080, 1920) if is_nv12 else (480, 640)
     tensor = ppp.input().tensor().set_element_type(u8).set_layout(layout("NHWC"))
-    tensor.set_color_format(color).set_spatial_static_shape(*size)
-    steps = ppp.input().preprocess().convert_color(api.ColorFormat.RGB)
-    steps.resize(api.ResizeAlgorithm.RESIZE_LINEAR).convert_element_type(f32).mean(MEAN).scale(STD)
+    steps = ppp.input().preprocess()
+    if frames is not RGB:
+        is_nv12 = frames is NV12
+        color = api.ColorFormat.NV12_SINGLE_PLANE if is_nv12 else api.ColorFormat.BGR
+        size = (1080, 1920) if is_nv12 else (480, 640)
+        tensor.set_color_format(color).set_spatial_static_shape(*size)
+        steps.convert_color(api.ColorFormat.RGB).resize(api.ResizeAlgorithm.RESIZE_LINEAR)
+    steps.convert_element_type(f32).mean(MEAN).scale(STD)
     ppp.input().model().set_layout(layout("NCHW"))
     return ppp.build()
 
@@ -59,9 +67,12 @@ def minddata():
     return {
         "nv12": job(NV12),
         "bgr": job(BGR),
+        "norm": job(RGB),
         "boxes": lambda: crop(IMAGES, BOXES, BOX_INDEX),
+        "halves": lambda: crop(HALVES, BOXES, BOX_INDEX),
         "space": lambda: space(BLOCKS),
         "hog": lambda: hog(GREY),
+        "tiny": lambda: hog(TINY),
     }
 
 
@@ -79,15 +90,16 @@ def openvino():
         ).create_infer_request()
         return lambda: request.infer([frames], share_inputs=True, share_outputs=True)
 
-    return {"nv12": job(NV12), "bgr": job(BGR)}
+    return {"nv12": job(NV12), "bgr": job(BGR), "norm": job(RGB)}
 
 
 def tensorflow():
     import tensorflow as tf
 
-    images, blocks = tf.constant(IMAGES), tf.constant(BLOCKS)
+    images, halves, blocks = map(tf.constant, (IMAGES, HALVES, BLOCKS))
     return {
         "boxes": lambda: tf.image.crop_and_resize(images, BOXES, BOX_INDEX, (64, 64)),
+        "halves": lambda: tf.image.crop_and_resize(halves, BOXES, BOX_INDEX, (64, 64)),
         "space": lambda: tf.batch_to_space(blocks, (2, 2), ((0, 0), (0, 0))),
     }
 
@@ -95,8 +107,10 @@ def tensorflow():
 def opencv4():
     import cv2
 
-    hog = cv2.HOGDescriptor((640, 480), (16, 16), (8, 8), (8, 8), 9)
-    return {"hog": lambda: hog.compute(GREY)}
+    hog, tiny = (
+        cv2.HOGDescriptor(size, (16, 16), (8, 8), (8, 8), 9) for size in ((640, 480), (32, 32))
+    )
+    return {"hog": lambda: hog.compute(GREY), "tiny": lambda: tiny.compute(TINY)}
 
 
 def skimage():
@@ -112,7 +126,7 @@ def milliseconds(call):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return round(statistics.median(times) * 1e3, 2)
+    return round(statistics.median(times) * 1e3, 3)
 
 
 if __name__ == "__main__":

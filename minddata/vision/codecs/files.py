@@ -33,8 +33,11 @@ _DECODERS = {
 def read_file(filename: FileName) -> Array:
     """A file's bytes, as 1-D uint8."""
     try:
-        with open(os.fspath(filename), "rb") as file:
-            return np.frombuffer(bytearray(file.read()), np.uint8)
+        with open(os.fspath(filename), "rb", buffering=0) as file:
+            data = np.empty(os.fstat(file.fileno()).st_size, np.uint8)
+            data = data[: file.readinto(data.data)]
+            rest = file.readall()  # of a pipe, or of more than one read gives
+            return np.concatenate([data, np.frombuffer(rest, np.uint8)]) if rest else data
     except OSError as error:
         raise ReadError(f"{os.fspath(filename)}: {error.strerror}") from error
 

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from minddata.core.dtype import FLOAT32, UINT8, UNKNOWN, DataType
 from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array, Shape
-from minddata.ops.base import Op
+from minddata.ops.shortcuts import CalledByRow
 from minddata.vision.model_input.hog_info import HOGInfo, HOGNormType, PhaseType
 
 _INT16 = DataType("int16")
@@ -22,7 +22,7 @@ _USUAL = HOGInfo()
 
 
 @dataclass(frozen=True)
-class _Stage(Op):
+class _Stage(CalledByRow):
     """Works on each image alone, so one kernel call takes a batch, or all rows of one shape."""
 
     info: HOGInfo = _USUAL
@@ -46,6 +46,10 @@ class _Stage(Op):
             if field.dtype not in (dtype, UNKNOWN):
                 raise TypeError(f"{name} must be {dtype}, not {field}")
         return self._outputs(*fields)
+
+    def call(self, *values: Any) -> Any:
+        stacks = self._compute(*[np.asarray(value)[None] for value in values])
+        return stacks[0][0] if len(stacks) == 1 else tuple(stack[0] for stack in stacks)
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         loaded = [column.load(values) for values in columns]
