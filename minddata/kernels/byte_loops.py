@@ -92,20 +92,6 @@ def normalize_values(values: Array, statistics: Array, out: Array) -> None:
 
 
 @kernel
-def normalize_to_planes(
-    values: Array, statistics: Array, reds: Array, greens: Array, blues: Array
-) -> None:
-    """`(values - mean) / std` of RGB, from float32 (2, 3)."""
-    f, means, deviations = np.float32, statistics[0], statistics[1]
-    mean, std = (means[0], means[1], means[2]), (deviations[0], deviations[1], deviations[2])
-    for i in range(min(len(values) // 3, len(reds), len(greens), len(blues))):
-        red, green, blue = values[3 * i], values[3 * i + 1], values[3 * i + 2]
-        reds[i] = (f(red) - mean[0]) / std[0]
-        greens[i] = (f(green) - mean[1]) / std[1]
-        blues[i] = (f(blue) - mean[2]) / std[2]
-
-
-@kernel
 def _rescale(values: Array, factor: float, offset: float, out: Array) -> None:
     if offset == 0:  # then float32 rounds once too, on vectors of twice the length
         for i in range(len(values)):

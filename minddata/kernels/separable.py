@@ -93,12 +93,19 @@ def _normalize(images: Array, statistics: Array, out: Array, start: int, stop: i
 
 @kernel
 def _normalize_planes(images: Array, statistics: Array, out: Array) -> None:
+    f, means, deviations = np.float32, statistics[0], statistics[1]
+    mean, std = (means[0], means[1], means[2]), (deviations[0], deviations[1], deviations[2])
     for n in range(len(images)):
+        values = images[n]
         # Still views, but typed as contiguous.
         reds = np.ascontiguousarray(out[n, :, :, 0]).ravel()
         greens = np.ascontiguousarray(out[n, :, :, 1]).ravel()
         blues = np.ascontiguousarray(out[n, :, :, 2]).ravel()
-        loops.normalize_to_planes(images[n], statistics, reds, greens, blues)
+        for i in range(len(reds)):
+            red, green, blue = values[3 * i], values[3 * i + 1], values[3 * i + 2]
+            reds[i] = (f(red) - mean[0]) / std[0]
+            greens[i] = (f(green) - mean[1]) / std[1]
+            blues[i] = (f(blue) - mean[2]) / std[2]
 
 
 @cache

@@ -132,7 +132,8 @@ class ImageOp(CalledByRow, OneToOne):
         values = columns[0]
         if isinstance(values, Pictures):
             return [Pictures([self.compute_picture(picture) for picture in values.images])]
-        if self.edit and (block := _edited(values, [self.edit])) is not None:
+        edit = self.edit if len(values) > 1 else None
+        if edit and (block := _edited(values, [edit])) is not None:
             return [block]
         return [[self.compute(row) for row in column.rows(values)]]
 
@@ -196,7 +197,8 @@ class Drawn(CalledByRow, OneToOne):
 
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         values = columns[0]
-        if (block := _edited(values, self.edits(all_rolls(draws.again())))) is not None:
+        edits = self.edits(all_rolls(draws.again())) if len(values) > 1 else ()
+        if (block := _edited(values, edits)) is not None:
             return [block]
         keys = draws.key_list()
         if isinstance(values, Pictures):

@@ -82,7 +82,7 @@ class Invert(_Curve):
 
     @property
     def edit(self) -> Edit | None:
-        return Solarize(0).edit
+        return Edit(Change.SOLARIZE, 256 * 255)
 
 
 @dataclass(frozen=True)
