@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from minddata.core.typing import Array
+from minddata.kernels import normalized_planes
 from minddata.kernels.jit import inlined, kernel
 
 _CACHE_LINE = 64
@@ -30,6 +31,8 @@ def lookup(
     # One read-only, contiguous signature per element size keeps compilation short.
     pixels = np.ascontiguousarray(images).reshape(count, height, width * channels)
     pixels.setflags(write=False)
+    if planar and normalized_planes.write(pixels, ys, xs, fill, table, out):
+        return
     bits = f"u{table.itemsize}"
     _lookup(pixels, ys, xs, fill, table.view(bits), planar, out.reshape(-1).view(bits))
 

@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from minddata.core import column
-from minddata.core.column import Column, Form
+from minddata.core.column import Column, Form, Unwritten
+from minddata.core.dtype import DataType
 from minddata.core.keys import Draws
 from minddata.core.schema import Field
 from minddata.core.typing import Array
@@ -64,7 +65,8 @@ class PlainStep(Step):
         return column.all_or_each(work, len(keys))
 
     def _apply(self, columns: Sequence[Column], keys: Array) -> list[Column]:
-        result = [as_input(values) for values in columns]
+        is_lazy = self.ops[0].op.takes_unwritten and isinstance(columns[0], Unwritten)
+        result = list(columns) if is_lazy else [as_input(values) for values in columns]
         for position, (op, number) in enumerate(self.ops):
             self._check_rows(result, position)
             result = op.apply(result, Draws(keys, number))
@@ -86,4 +88,6 @@ class PlainStep(Step):
 
 
 def form_of(values: Column) -> Form:
+    if isinstance(values, Unwritten):
+        return DataType.from_numpy(values.dtype), values.shape[1:]
     return values.form() if isinstance(values, Pictures) else column.form(column.load(values))

@@ -69,16 +69,6 @@ class Decode(Decoder):
     def open(self, data: memoryview) -> Picture:
         return Picture(data, self.apply_exif, self.mode or "rgb", self.min_size)
 
-    def __call__(self, *values: Any) -> Any:
-        # Setting up a step takes as long as decoding a thumbnail.
-        if len(values) == 1 and self.mode != "index" and not self.to_pil:
-            (value,) = values
-            if type(value) is bytes:
-                return self.open(memoryview(value)).pixels()
-            if type(value) is np.ndarray and value.ndim == 1 and value.dtype == np.uint8:
-                return self.compute(value)
-        return super().__call__(*values)
-
 
 @dataclass(frozen=True)
 class _DecodeAs(OneToOne):
