@@ -40,7 +40,8 @@ def training(folder, recipe="plain", size=224, batch_size=128):
 
 def evaluation(folder, recipe="plain", size=224, batch_size=128):
     resize = vision.Resize(size * 256 // 224, **RESAMPLING[recipe])
-    ops = [vision.Decode(), resize, vision.CenterCrop(size), *TO_INPUT]
+    crop = vision.CenterCrop(size, round_offset=recipe == "timm")
+    ops = [vision.Decode(), resize, crop, *TO_INPUT]
     return ds.ImageFolderDataset(folder, shuffle=False).map(ops, "image").batch(batch_size)
 
 

@@ -57,3 +57,16 @@ def test_two_views(recipe, folder):
     (batch,) = rows(names["two_views"](folder, 32, 14))
     assert batch["first"].shape == batch["second"].shape == (14, 3, 32, 32)
     assert (batch["first"] != batch["second"]).any(axis=(1, 2, 3)).all()
+
+
+@pytest.mark.parametrize("options", [["--long-side", 30], ["--originals"]])
+def test_prepare(recipe, folder, tmp_path, options):
+    recipe("prepare.py", folder, tmp_path / "photos.arrow", *options)
+    stored = ds.ArrowDataset(tmp_path / "photos.arrow", shuffle=False)
+    originals = rows(ds.ImageFolderDataset(folder, shuffle=False, decode=True))
+    assert sum(b"minddata index" in row["image"].tobytes() for row in rows(stored)) >= 12
+    for row, original in zip(rows(stored.map(ds.vision.Decode())), originals, strict=True):
+        size = np.array(original["image"].shape[:2])
+        scale = 1 if "--originals" in options else min(30 / size.max(), 1)
+        assert np.abs(row["image"].shape[:2] - size * scale).max() <= 0.5
+        assert row["label"] == original["label"]

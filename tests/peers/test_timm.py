@@ -17,7 +17,7 @@ def test_resnet18_predicts_the_same_classes(shared):
     ops = [
         vision.Decode(apply_exif=False),
         vision.Resize(int(size / settings["crop_pct"]), vision.Inter.BICUBIC, antialias=True),
-        vision.CenterCrop(size),
+        vision.CenterCrop(size, round_offset=True),
         vision.ToTensor(),
         vision.Normalize(settings["mean"], settings["std"], is_hwc=False),
     ]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -70,13 +70,20 @@ class Crop(_OneWindow):
 class CenterCrop(Geometric):
     """The middle `size` = (height, width) of the image. A smaller image is padded with zeros.
 
+    Half of an odd margin is rounded down. With `round_offset`, and for PIL images, it is rounded to
+    even as in torchvision; a pretrained network notices that one pixel.
+
     >>> CenterCrop((1, 2))(np.uint8([[1, 2, 3, 4]])).tolist()
     [[2, 3]]
+    >>> CenterCrop(1, round_offset=True)(np.uint8([[1, 2, 3, 4]])).tolist()
+    [[3]]
     """
 
     size: int | Sequence[int]
+    round_offset: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
+        check.flag("round_offset", self.round_offset)
         self._set(size=check.size("size", self.size))
 
     @property
@@ -84,18 +91,18 @@ class CenterCrop(Geometric):
         return self.size  # type: ignore[return-value]
 
     def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
-        height, width = self.fixed_size
-        top, left = (sizes.height - height) // 2, (sizes.width - width) // 2
-        border = Border.CONSTANT if anywhere((top < 0) | (left < 0)) else None
-        return [Window(top, left, height, width, border)]
+        return [self._window(sizes, self.round_offset)]
 
     def sample_for_pictures(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
-        """MindSpore rounds the offset for PIL images, and floors it for arrays."""
-        top, left = (
-            np.broadcast_to(np.rint((whole - part) / 2).astype(np.int64), len(draws))
-            for whole, part in zip(sizes, self.fixed_size, strict=True)
+        return [self._window(sizes, rounds=True)]
+
+    def _window(self, sizes: Sizes, rounds: bool) -> Window:
+        margins = (whole - part for whole, part in zip(sizes, self.fixed_size, strict=True))
+        top, left = (margin // 2 + rounds * (margin % 4 == 3) for margin in margins)
+        is_padded = anywhere(
+            (sizes.height < self.fixed_size[0]) | (sizes.width < self.fixed_size[1])
         )
-        return [Window(top, left, *self.fixed_size, Border.CONSTANT)]
+        return Window(top, left, *self.fixed_size, Border.CONSTANT if is_padded else None)
 
 
 @dataclass(frozen=True)
