@@ -17,7 +17,7 @@ from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.order.sampling import Groups
 from minddata.plan.source import Detail, GroupSource
-from minddata.storage import linked_images, nested
+from minddata.storage import image_views, linked_images, nested
 from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
 from minddata.storage.locations import Location
@@ -56,6 +56,7 @@ class StoredFiles(GroupSource):
         sizes = np.concatenate([file.group_bytes for file in files])
         is_mapped = isinstance(files[0], IpcFile) and not sizes.any()
         self.groups = None if is_mapped else Groups(self.group_rows, sizes, settings.shuffle_bytes)
+        self._viewed = frozenset.intersection(*(file.viewable_images for file in files))
         self._unreleased = 0
 
     def _field(self, name: str) -> Field:
@@ -98,6 +99,14 @@ class StoredFiles(GroupSource):
             batch = self._files[file].read_group(group, self._stored(file, columns))
             return self._as_declared(batch, file, columns)
 
+    def read_to_hold(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
+        if self._viewed.isdisjoint(columns):
+            return self.read_group(group, columns)
+        file, group = _locate(group, self._group_ends)
+        with self._reading(file, group):
+            batch = self._files[file].read_views(group, self._stored(file, columns), self._viewed)
+            return self._as_declared(batch, file, columns)
+
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         file, first = _locate(group, self._group_ends)
         batches = self._files[file].read_from(first, self._stored(file, columns))
@@ -132,13 +141,16 @@ class StoredFiles(GroupSource):
             array, kind = batch.column(name), self._types[name]
             if pa.types.is_null(array.type):
                 return pa.nulls(len(array), kind)
-            return array if array.type == kind else array.cast(kind)
+            return array if array.type in (kind, image_views.IMAGE_VIEWS) else array.cast(kind)
 
         return pa.record_batch(list(map(array_of, columns)), list(columns))
 
     def completed(self, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
         for name in self._images.intersection(batch.schema.names) if self._images else ():
-            if linked_images.may_lack_bytes(array := batch.column(name)):
+            position = batch.schema.get_field_index(name)
+            if (array := batch.column(position)).type == image_views.IMAGE_VIEWS:
+                batch = batch.set_column(position, name, array := image_views.as_images(array))
+            if linked_images.may_lack_bytes(array):
                 files = np.searchsorted(self._row_ends, rows, "right")
                 bounds = [0, *(np.flatnonzero(np.diff(files)) + 1).tolist(), len(files)]
                 parts = [
@@ -146,7 +158,7 @@ class StoredFiles(GroupSource):
                     for a, b in pairwise(bounds)
                 ]
                 whole = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
-                batch = batch.set_column(batch.schema.get_field_index(name), name, whole)
+                batch = batch.set_column(position, name, whole)
         return batch
 
     def note_taken(self, groups: int) -> None:
@@ -155,7 +167,7 @@ class StoredFiles(GroupSource):
         if self._unreleased > _RELEASE_AFTER_GROUPS:
             self._unreleased = 0
             for file in self._files:
-                file.release()
+                file.mapping.release()
 
 
 def _locate(number: int, ends: Array) -> tuple[int, int]:

@@ -29,6 +29,8 @@ from minddata.plan.ordering import Fetch
 from minddata.plan.source import GroupSource, RowSource
 
 _MAX_STRETCHES_PER_GROUP = 4
+_LARGE_ROW_BYTES = 4 << 10
+"""From here on, a slice for each row costs less than the further copies that `_take` makes."""
 
 
 def read_view(node: Read, keys: PassKeys, context: Context, state: State = None) -> View:
@@ -180,9 +182,11 @@ class _GroupView(_SourceView):
         groups: Array,
         distinct: int,
     ) -> list[pa.RecordBatch]:
-        """As slices if there are few stretches, else group by group."""
+        """As slices if there are few stretches or large rows, else group by group."""
         first_rows, lengths = self._groups.starts, np.diff(starts, append=len(rows))
-        if len(starts) > _MAX_STRETCHES_PER_GROUP * distinct:
+        first = batch_of(groups.item(0))
+        is_small = first.get_total_buffer_size() < _LARGE_ROW_BYTES * len(first)
+        if is_small and len(starts) > _MAX_STRETCHES_PER_GROUP * distinct:
             owners = np.repeat(groups, lengths)
             with suppress(pa.ArrowNotImplementedError):  # views have no `take`
                 return [_take(batch_of, owners, rows - first_rows[owners])]

@@ -92,6 +92,10 @@ class GroupSource(SizedSource):
     @abstractmethod
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch: ...
 
+    def read_to_hold(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
+        """For a shuffle: the group in any form that saves memory, and that `completed` undoes."""
+        return self.read_group(group, columns)
+
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """A group of a run, and then those that follow it."""
         return (self.read_group(each, columns) for each in range(group, len(self.group_rows)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 from minddata.core.schema import RowSchema
 from minddata.core.typing import Array
 from minddata.storage.locations import Location
+from minddata.storage.mapping import MappedFile
 
 
 class StoredFile(ABC):
@@ -29,9 +30,12 @@ class StoredFile(ABC):
     """The memory that each group takes while it is held."""
     follows: Array
     """As `GroupSource.follows`."""
+    viewable_images: frozenset[str] = frozenset()
+    """The columns that `read_views` can leave in the file."""
 
     def __init__(self, path: Path | Location) -> None:
         self.location = Location.of(path).as_file()
+        self.mapping = MappedFile(self.location)
 
     @property
     def narrowest_column(self) -> str:
@@ -54,9 +58,10 @@ class StoredFile(ABC):
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """A group, and those that follow it."""
 
+    def read_views(self, group: int, columns: Sequence[str], images: Set[str]) -> pa.RecordBatch:
+        """As `read_group`, with some of `viewable_images` as `image_views`."""
+        return self.read_group(group, columns)
+
     def stored_number(self, group: int) -> int:
         """The number that other tools give a group, for messages."""
         return group
-
-    def release(self) -> None:  # noqa: B027
-        """Hand mapped pages back to the page cache. Arrays over them stay valid."""

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import mmap
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -47,25 +44,19 @@ class IpcFile(StoredFile):
         if row_bytes:  # the rest is judged by that batch, to spare decompressing it all
             rows = self._count_rows()
             row_bytes = max(row_bytes, self.location.size / sum(rows))
-        self.release()
+        self.mapping.release()
         self.group_rows = np.array(rows, np.int64)
         self.group_bytes = np.ceil(self.group_rows * row_bytes).astype(np.int64)
         self._is_mapped = not row_bytes and not self.location.is_remote
         self.follows = (np.arange(len(rows)) > 0) & (self._is_stream and not self._is_mapped)
 
     @cached_property
-    def _mapping(self) -> pa.Buffer:
-        self.location.check_unchanged()
-        with pa.memory_map(self.location.path) as file:
-            return file.read_buffer()
-
-    @cached_property
     def _stream(self) -> list[pa.RecordBatch]:
         """A stream has no index, so its batches are kept where they are views of the mapping."""
-        return list(pa.ipc.open_stream(self._mapping))
+        return list(pa.ipc.open_stream(self.mapping.buffer))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in self.__dict__.items() if k not in ("_mapping", "_stream")}
+        return {k: v for k, v in self.__dict__.items() if k != "_stream"}
 
     @contextmanager
     def _reader(self, columns: Sequence[str] = ()) -> Iterator[Any]:
@@ -77,7 +68,7 @@ class IpcFile(StoredFile):
             source = (
                 stack.enter_context(self.location.open(read_ahead=self._is_stream))
                 if self.location.is_remote
-                else self._mapping
+                else self.mapping.buffer
             )
             open_reader = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
             yield open_reader(source, options=options)
@@ -92,7 +83,7 @@ class IpcFile(StoredFile):
         self._passed_bytes += batch.get_total_buffer_size()
         if self._passed_bytes > _RELEASE_BYTES:
             self._passed_bytes = 0
-            self.release()
+            self.mapping.release()
         return batch
 
     def _count_rows(self) -> list[int]:
@@ -113,7 +104,8 @@ class IpcFile(StoredFile):
         buffers = [buffer for array in batch.columns for buffer in array.buffers() if buffer]
         if self.location.is_remote:
             return sum(buffer.size for buffer in buffers)
-        mapped = range(self._mapping.address, self._mapping.address + self._mapping.size)
+        file = self.mapping.buffer
+        mapped = range(file.address, file.address + file.size)
         return sum(buffer.size for buffer in buffers if buffer.address not in mapped)
 
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
@@ -126,7 +118,7 @@ class IpcFile(StoredFile):
                 return _checked(self._noted(reader.get_batch(group)), columns)
         if self._is_stream:
             return _checked(self._stream[group], columns)
-        return _checked(pa.ipc.open_file(self._mapping).get_batch(group), columns)
+        return _checked(pa.ipc.open_file(self.mapping.buffer).get_batch(group), columns)
 
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         self.location.check_unchanged()
@@ -135,14 +127,6 @@ class IpcFile(StoredFile):
                 yield _checked(batch, columns)
                 self.location.check_unchanged()
         raise ReadError("the stream ends early")
-
-    def release(self) -> None:
-        if sys.platform == "linux" and "_mapping" in self.__dict__:
-            start, size = (
-                ctypes.c_void_p(self._mapping.address),
-                ctypes.c_size_t(self._mapping.size),
-            )
-            _LIBC.madvise(start, size, mmap.MADV_DONTNEED)
 
     @classmethod
     def write(
@@ -166,7 +150,3 @@ def _checked(batch: pa.RecordBatch, columns: Sequence[str]) -> pa.RecordBatch:
     batch = batch.select(list(columns))
     batch.validate(full=True)  # a damaged offset would otherwise be read out of bounds
     return batch
-
-
-if sys.platform == "linux":
-    _LIBC = ctypes.CDLL(None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
 from minddata.core.settings import settings
 from minddata.core.typing import Array
+from minddata.storage import image_views
 from minddata.storage.format import StoredFile
 from minddata.storage.locations import Location
 from minddata.storage.metadata import arrow_schema, declared_fields, row_schema
@@ -24,6 +25,7 @@ from minddata.storage.remote import BLOCK_BYTES, open_ranges
 HUGE_GROUP_BYTES = 64 << 20
 PIECE_BYTES = 8 << 20
 _SAMPLE_ROWS = 8
+_LEAST_VIEWED_BYTES = 8 << 10
 _latest = threading.local()
 
 
@@ -55,6 +57,19 @@ class ParquetFile(StoredFile):
         if len(groups):
             least += self._repeated_bytes(int(rows.argmax()))
         self._cut(rows, np.maximum(encoded, rows * max(least, 1)))
+        if len(groups) and not self.location.is_remote and not self.follows.any():
+            self._image_chunks = dict(self._plain_images(stored, groups[0]))
+            self.viewable_images = frozenset(self._image_chunks)
+
+    @staticmethod
+    def _plain_images(stored: pa.Schema, group: Any) -> Iterator[tuple[str, int]]:
+        """The columns of large images that are stored as they are, with their chunks' numbers."""
+        leaves = {f"{each.name}.bytes": each.name for each in stored if each.type == ENCODED_IMAGE}
+        for number, chunk in enumerate(map(group.column, range(group.num_columns * bool(leaves)))):
+            is_plain = chunk.compression == "UNCOMPRESSED" and not chunk.has_dictionary_page
+            is_large = chunk.total_uncompressed_size >= _LEAST_VIEWED_BYTES * chunk.num_values
+            if chunk.path_in_schema in leaves and is_plain and is_large:
+                yield leaves[chunk.path_in_schema], number
 
     def _repeated_bytes(self, number: int) -> int:
         """The size of a row's strings, where a small dictionary might unfold into gigabytes."""
@@ -111,8 +126,7 @@ class ParquetFile(StoredFile):
         group, prefixes = self._metadata.row_group(number), tuple(f"{name}." for name in columns)
         for chunk in map(group.column, range(group.num_columns)):
             if f"{chunk.path_in_schema}.".startswith(prefixes):
-                offsets = filter(None, [chunk.dictionary_page_offset, chunk.data_page_offset])
-                yield (start := min(offsets, default=0)), start + chunk.total_compressed_size
+                yield _range_of(chunk)
 
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
         number = self.stored_number(group)
@@ -121,13 +135,32 @@ class ParquetFile(StoredFile):
         if self.location.is_remote:
             ranges = self._ranges(number, columns)
             reader = self._reader(open_ranges(self.location.read, self.location.size, ranges))
-        else:  # one reader may not serve two threads, so each keeps one open, for its latest file
-            if getattr(_latest, "file", None) is not self:
-                _latest.reader, _latest.file = self._reader(self._open()), self
-            reader = _latest.reader
+        else:
+            reader = self._kept_reader(is_mapped=False)
         return self._batch(
             reader.read_row_group(number, columns, use_threads=False), columns, group
         )
+
+    def read_views(self, group: int, columns: Sequence[str], images: Set[str]) -> pa.RecordBatch:
+        self.location.check_unchanged()
+        table = self._kept_reader(is_mapped=True).read_row_group(group, columns, use_threads=False)
+        batch, chunks = self._batch(table, columns, group), self._metadata.row_group(group)
+        arrays = batch.columns
+        for position, name in enumerate(columns):
+            if name in images:
+                start, stop = _range_of(chunks.column(self._image_chunks[name]))
+                chunk = self.mapping.buffer[start:stop]
+                arrays[position] = image_views.as_views(arrays[position], chunk)
+        first, last = (_range_of(chunks.column(at)) for at in (0, chunks.num_columns - 1))
+        self.mapping.release(first[0], last[1])
+        return pa.record_batch(arrays, list(columns))
+
+    def _kept_reader(self, is_mapped: bool) -> Any:
+        """One reader may not serve two threads, so each keeps one open, for its latest file."""
+        if getattr(_latest, "key", None) != (self, is_mapped):
+            source = pa.BufferReader(self.mapping.buffer) if is_mapped else self._open()
+            _latest.reader, _latest.key = self._reader(source), (self, is_mapped)
+        return _latest.reader
 
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         number, first = self.stored_number(group), group - int(self._pieces[group])
@@ -178,14 +211,19 @@ class ParquetFile(StoredFile):
         scalars = [name for name, f in schema.items() if f.shape == () and f.dtype != "bytes"]
         images = {f"{field.name}.bytes" for field in stored if field.type == ENCODED_IMAGE}
         codecs = {leaf: "none" if leaf in images else "snappy" for leaf in _leaves(stored)}
-        with pq.ParquetWriter(
-            path, stored, compression=codecs, use_dictionary=scalars, write_statistics=scalars
-        ) as writer:
+        options = {"compression": codecs, "use_dictionary": scalars, "write_statistics": scalars}
+        # One page for each group, so that its images can be viewed in the file.
+        with pq.ParquetWriter(path, stored, data_page_size=HUGE_GROUP_BYTES, **options) as writer:
             for group in groups:
                 arrays = group.columns
                 for position, field in packed.items():
                     arrays[position] = _pack(arrays[position], field)
                 writer.write_batch(pa.record_batch(arrays, schema=stored), len(group))
+
+
+def _range_of(chunk: Any) -> tuple[int, int]:
+    start = min(filter(None, [chunk.dictionary_page_offset, chunk.data_page_offset]), default=0)
+    return start, start + chunk.total_compressed_size
 
 
 def _leaves(schema: pa.Schema) -> Iterator[str]:
