@@ -146,6 +146,12 @@ def read(kind, rows, folder, reader, shuffle):
     return {**seconds, "rows": count, "MB": peak_megabytes()}
 
 
+def serve(reader):
+    """For width.py: opens and reads the files that each line of standard input names."""
+    for line in sys.stdin:
+        print(READERS[reader](*json.loads(line), False)(), flush=True)
+
+
 def compare(kind, rows, options):
     def job(library, *arguments):
         python = getattr(options, library.partition("'")[0], sys.executable)
@@ -173,6 +179,9 @@ def compare(kind, rows, options):
 def main():
     if sys.argv[1:2] == ["--job"]:
         print(json.dumps({"write": write, "read": read}[sys.argv[2]](*sys.argv[3:])))
+        return
+    if sys.argv[1:2] == ["--serve"]:
+        serve(sys.argv[2])
         return
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
