@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from minddata.core import column
+from minddata.core import column, memory
 from minddata.core.column import Column, Index, Lazy, Plain
 from minddata.core.typing import Array
 
@@ -74,4 +74,4 @@ def stack(values: Plain) -> Array:
                 f"cannot batch {first.dtype}{list(first.shape)} with {row.dtype}{list(row.shape)}."
                 " Give all rows one shape and dtype first, as Resize and TypeCast do"
             )
-    return np.stack(values)
+    return np.stack(values, out=memory.empty((len(values), *first.shape), first.dtype))

@@ -21,6 +21,7 @@ from minddata.core.values import borrowed, size_of
 
 Plain: TypeAlias = Array | list[Array]
 Index: TypeAlias = slice | Array
+_LARGE_ROW_BYTES = 64 << 10
 
 
 class Lazy:
@@ -105,6 +106,16 @@ def select(column: Column, index: Index) -> Column:
     if isinstance(column, list) and not isinstance(index, slice):
         return [column[i] for i in index.tolist()]
     return column[index]
+
+
+def taken(values: Array, rows: Array) -> Plain:
+    """Rows of an array that a source keeps. Large ones are views, which spares a copy."""
+    if len(rows) and values[:1].nbytes >= _LARGE_ROW_BYTES:
+        kept = borrowed(values)
+        is_run = (np.diff(rows) == 1).all()
+        return kept[rows[0] : rows[-1] + 1] if is_run else [kept[row] for row in rows.tolist()]
+    # `take` is the faster, but would first copy all of a strided array.
+    return values.take(rows, axis=0) if values.flags.c_contiguous else values[rows]
 
 
 def concat(parts: Sequence[Column]) -> Column:

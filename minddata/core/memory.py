@@ -20,3 +20,12 @@ def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     if size < _POOLED_BYTES or dtype.hasobject:
         return np.empty(shape, dtype)
     return np.ndarray(shape, dtype, pa.allocate_buffer(size))
+
+
+def copy(array: Array) -> Array:
+    """A contiguous copy."""
+    if array.nbytes < _POOLED_BYTES:
+        return array.copy()
+    out = empty(array.shape, array.dtype)
+    out[...] = array
+    return out

@@ -11,11 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from minddata.core import memory
+from minddata.core.dtype import NUMBER_TYPES
 from minddata.core.typing import Array
 
 
 def as_array(value: Any) -> Array:
     """`value` in the engine's form, without a copy where possible."""
+    if type(value) is np.ndarray and value.dtype in NUMBER_TYPES:
+        return value
     if isinstance(value, str | bytes):
         return np.array(value, dtype=object)
     if isinstance(value, dict):
@@ -69,7 +73,7 @@ def for_user(array: Array) -> Any:
     """A writable, contiguous array that shares nothing with a source, or a dict of those."""
     if array.dtype.kind != "O":
         flags = array.flags
-        return array if flags.writeable and flags.c_contiguous else array.copy()
+        return array if flags.writeable and flags.c_contiguous else memory.copy(array)
     first = array.flat[0] if array.size else ""
     if isinstance(first, str | bytes):
         return _as_numpy_text(array)
@@ -111,6 +115,6 @@ def size_of(value: Any) -> int:
 def _as_numpy_text(array: Array) -> Array:
     items = array.ravel().tolist()
     kind, zero = (bytes, b"\0") if items and isinstance(items[0], bytes) else (str, "\0")
-    if any(item.endswith(zero) for item in items):
+    if zero in kind().join(items) and any(item.endswith(zero) for item in items):
         return array.copy()
     return array.astype(kind)

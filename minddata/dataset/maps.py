@@ -93,6 +93,8 @@ class _Note:
 
     def __call__(self, *values: Any, **rng: Any) -> Any:
         result = self.__wrapped__(*values, **rng)
+        if isinstance(result, (int, np.bool_)):
+            return self.kind(result)
         if result is None or np.size(result) != 1:
             raise TypeError(f"it must return one {self.kind.__name__}, not {result!r}")
         return self.kind(np.asarray(result).item())

@@ -25,6 +25,9 @@ class InMemory(RowSource):
         return dict(self._columns)
 
     def read(self, rows: Array, columns: Sequence[str], keys: Array) -> list[Column]:
-        picked = [column.select(self._columns[name], rows) for name in columns]
-        # Picking from a dense array has made a copy already.
-        return [each if isinstance(each, np.ndarray) else column.shared(each) for each in picked]
+        return [
+            column.taken(values, rows)
+            if isinstance(values := self._columns[name], np.ndarray)
+            else column.shared(column.select(values, rows))
+            for name in columns
+        ]

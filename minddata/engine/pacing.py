@@ -24,7 +24,7 @@ class Pacing:
         self._max_jobs = max(max_jobs, workers + 1)
         self._budget = max(PREFETCH_BYTES, workers * PREFETCH_BYTES_PER_WORKER)
         self._item_bytes: float | None = None
-        self._waiting = 0.0
+        self._waiting, self._is_growing = 0.0, True
         self.morsel_rows = min(FIRST_MORSEL_ROWS, max_rows)
 
     def for_items_of(self, rows_per_item: int) -> Pacing:
@@ -42,10 +42,14 @@ class Pacing:
 
     def has_room(self, jobs: int, items: int) -> bool:
         """Whether another job may join the `jobs` that hold `items` undelivered items."""
+        # Until morsels have their size, just keep the workers busy: small ones cost more per row.
+        is_idle = items * self._rows_per_item < self.workers * self.morsel_rows
+        if self._item_bytes is None:
+            return is_idle
         if jobs < 2:
             return True
-        if self._item_bytes is None:  # until sizes are known, just keep the workers busy
-            return items * self._rows_per_item < self.workers * self.morsel_rows
+        if self._is_growing and not is_idle:
+            return False
         wanted = (items + self.items_per_job) * self._item_bytes
         return jobs < self._max_jobs and wanted <= self._budget
 
@@ -54,4 +58,6 @@ class Pacing:
         # Sizes fall back slowly, so that a few small rows do not open the gates.
         self._item_bytes = max(size / items, (self._item_bytes or 0) * 0.75)
         fitting = MORSEL_SECONDS * rows / max(seconds + self._waiting * items, 1e-9)
-        self.morsel_rows = min(math.ceil(fitting), self.morsel_rows * _MAX_GROWTH, self._max_rows)
+        fitting = min(math.ceil(fitting), self._max_rows)
+        rows = min(fitting, max(rows, self.morsel_rows) * _MAX_GROWTH)
+        self._is_growing, self.morsel_rows = rows > 4 * self.morsel_rows, rows

@@ -204,5 +204,6 @@ def _take(
     taken = [batch_of(g).take(buffers.from_numpy(offsets[at])) for g, at in by_group.items()]
     if len(taken) == 1:
         return taken[0]
-    order = np.argsort(np.concatenate(list(by_group.values())))
+    order = np.empty(len(groups), np.int64)
+    order[np.concatenate(list(by_group.values()))] = np.arange(len(groups))
     return pa.concat_batches(taken).take(buffers.from_numpy(order))

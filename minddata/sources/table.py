@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from minddata.core import buffers
+from minddata.core import buffers, column
 from minddata.core.arrow import ArrowColumn
 from minddata.core.column import Column
 from minddata.core.dtype import DataType, dtype_of
@@ -41,7 +41,7 @@ class Dense:
         return len(self._values)
 
     def take(self, rows: Array) -> Column:
-        return self._values.take(rows, axis=0)
+        return column.taken(self._values, rows)
 
     def identity(self, detail: Detail) -> object:
         return self._values
