@@ -18,10 +18,12 @@ _GOLDEN = 0x9E3779B97F4A7C15
 
 def _scramble(key: Key) -> Key:
     """The SplitMix64 finaliser, a bijection. It takes Python integers and uint64 arrays alike."""
-    key = (key ^ (key >> 30)) * 0xBF58476D1CE4E5B9 & _MASK
-    key = (key ^ (key >> 27)) * 0x94D049BB133111EB & _MASK
-    result: Key = key ^ (key >> 31)
-    return result
+    mixed: Key = key ^ (key >> 30)
+    for factor, shift in (0xBF58476D1CE4E5B9, 27), (0x94D049BB133111EB, 31):
+        mixed *= factor  # in place, since fresh memory costs more than the arithmetic
+        mixed &= _MASK
+        mixed ^= mixed >> shift
+    return mixed
 
 
 def derive(key: Key, *labels: int) -> Key:
@@ -33,7 +35,10 @@ def derive(key: Key, *labels: int) -> Key:
 
 def keys_at(key: int, positions: Array) -> Array:
     """A different key for each position: the SplitMix64 sequence of `key`."""
-    return _scramble((positions.astype(np.uint64) + 1) * _GOLDEN + key)
+    steps = positions.astype(np.uint64)
+    steps *= _GOLDEN
+    steps += (key + _GOLDEN) & _MASK
+    return _scramble(steps)
 
 
 def unit_interval(keys: Array) -> Array:

@@ -114,7 +114,8 @@ def size_of(value: Any) -> int:
 
 def _as_numpy_text(array: Array) -> Array:
     items = array.ravel().tolist()
-    kind, zero = (bytes, b"\0") if items and isinstance(items[0], bytes) else (str, "\0")
-    if zero in kind().join(items) and any(item.endswith(zero) for item in items):
+    is_bytes = items and isinstance(items[0], bytes)
+    zero: Any = b"\0" if is_bytes else "\0"
+    if zero in zero[:0].join(items) and any(item.endswith(zero) for item in items):
         return array.copy()
-    return array.astype(kind)
+    return array.astype(bytes if is_bytes else str)

@@ -164,7 +164,7 @@ class StoredFiles(GroupSource):
     def note_taken(self, groups: int) -> None:
         # Unlocked: a lost update only delays the release.
         self._unreleased += groups
-        if self._unreleased > _RELEASE_AFTER_GROUPS:
+        if self._unreleased > _RELEASE_AFTER_GROUPS and isinstance(self._files[0], IpcFile):
             self._unreleased = 0
             for file in self._files:
                 file.mapping.release()

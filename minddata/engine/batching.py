@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
@@ -25,8 +24,6 @@ from minddata.kernels.padding import pad_rows
 from minddata.ops.pictures import user_arrays
 from minddata.plan.batches import INFO, Batch, BatchBy, BatchInfo, Batching, Padding, Unstack
 
-_MAX_MORSELS_PER_WORKER = 16
-
 
 class _Batches(View):
     def __init__(self, node: Batching, child: View, context: Context) -> None:
@@ -38,8 +35,7 @@ class _Batches(View):
         bounds = np.concatenate([[0], np.cumsum(stops - starts)])
         rows = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], stops - starts)
         finish = partial(as_batches, bounds, self._node.padding)
-        wanted = math.ceil(len(rows) * self._weight / pacing.morsel_rows)
-        morsels = min(wanted, len(rows), _MAX_MORSELS_PER_WORKER * pacing.workers)
+        morsels = min(pacing.morsels_for(len(rows) * self._weight), len(rows))
         if morsels == 1:
             return pool.submit(stage, finish, self.child.submit(rows))
         slots = Slots(len(rows))

@@ -10,6 +10,7 @@ PREFETCH_BYTES = 128 << 20
 PREFETCH_BYTES_PER_WORKER = 16 << 20
 FIRST_MORSEL_ROWS = 4
 _MAX_GROWTH = 16
+_FIRST_MORSELS_PER_WORKER = 16
 
 
 class Pacing:
@@ -40,6 +41,13 @@ class Pacing:
         fitting = int(JOB_BYTES / max(self._item_bytes or 1, 1))
         return max(1, min(self.morsel_rows // self._rows_per_item, fitting))
 
+    def morsels_for(self, rows: int) -> int:
+        """Into how many morsels to cut a job, so that those within the budget busy all workers."""
+        if self._item_bytes is None:
+            return min(-(-rows // self.morsel_rows), _FIRST_MORSELS_PER_WORKER * self.workers)
+        jobs = self._budget // max(self._item_bytes * self.items_per_job, 1)
+        return max(round(rows / self.morsel_rows), math.ceil(self.workers / max(jobs - 1, 1)))
+
     def has_room(self, jobs: int, items: int) -> bool:
         """Whether another job may join the `jobs` that hold `items` undelivered items."""
         # Until morsels have their size, just keep the workers busy: small ones cost more per row.
@@ -59,5 +67,5 @@ class Pacing:
         self._item_bytes = max(size / items, (self._item_bytes or 0) * 0.75)
         fitting = MORSEL_SECONDS * rows / max(seconds + self._waiting * items, 1e-9)
         fitting = min(math.ceil(fitting), self._max_rows)
-        rows = min(fitting, max(rows, self.morsel_rows) * _MAX_GROWTH)
+        rows = min(fitting, max(rows, self.morsel_rows * _MAX_GROWTH))
         self._is_growing, self.morsel_rows = rows > 4 * self.morsel_rows, rows

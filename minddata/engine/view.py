@@ -98,6 +98,7 @@ class Then(Over):
 
 def shares(owners: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct owner, ascending, with the places where it stands."""
-    order = np.argsort(owners, kind="stable")
+    are_small = len(owners) > 1024 and owners.min() >= 0 and owners.max() < 2**16
+    order = np.argsort(owners.astype(np.uint16) if are_small else owners, kind="stable")  # by radix
     for places in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
         yield owners.item(places[0]), places

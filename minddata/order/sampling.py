@@ -35,11 +35,10 @@ def shuffles(shuffle: object) -> bool:
 
 
 def _pick(indices: Indices, positions: Array) -> Array:
-    return np.asarray(
-        indices.start + positions * indices.step
-        if isinstance(indices, range)
-        else indices[positions]
-    )
+    if not isinstance(indices, range):
+        return np.asarray(indices[positions])
+    is_identity = (indices.start, indices.step) == (0, 1)
+    return positions if is_identity else indices.start + positions * indices.step
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,8 @@ class Order:
     def at(self, positions: Array) -> tuple[Array, Array]:
         """The source rows at this rank's `positions`, and their places in the global order."""
         places = _pick(self.places, positions)
-        return _pick(self.rows, places % len(self.rows)), places  # padding wraps round
+        is_padded = len(places) and places.max() >= len(self.rows)  # padding wraps round
+        return _pick(self.rows, places % len(self.rows) if is_padded else places), places
 
     def all(self) -> tuple[Array, Array]:
         positions = np.arange(len(self))

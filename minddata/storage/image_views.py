@@ -16,7 +16,7 @@ IMAGE_VIEWS = pa.struct([("bytes", _BYTES), ("path", pa.string())])
 _LENGTH_BYTES = 4
 
 
-def as_views(images: pa.Array, chunk: pa.Buffer) -> pa.Array:
+def as_views(images: pa.Array, chunk: Array) -> pa.Array:
     """Views of the column `chunk` if it ends with these very images, and else of `images`."""
     values = images.field("bytes")
     data, bounds = buffers.binary_parts(values)
@@ -24,7 +24,7 @@ def as_views(images: pa.Array, chunk: pa.Buffer) -> pa.Array:
     views = _views(values, data, starts, sizes)
     places = starts + len(chunk) - len(data) - _LENGTH_BYTES * np.arange(len(values))[::-1]
     if len(places) and places[0] >= 0:
-        in_file = _views(values, np.frombuffer(chunk, np.uint8), places, sizes)
+        in_file = _views(values, chunk, places, sizes)
         # As record batches, since those are compared without the GIL.
         if pa.record_batch([in_file], ["bytes"]).equals(pa.record_batch([views], ["bytes"])):
             views = in_file

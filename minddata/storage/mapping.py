@@ -3,11 +3,14 @@
 import ctypes
 import mmap
 import sys
+import weakref
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from minddata.core.typing import Array
 from minddata.storage.locations import Location
 
 
@@ -26,11 +29,17 @@ class MappedFile:
         with pa.memory_map(self._location.path) as file:
             return file.read_buffer()
 
+    def borrow(self, start: int, stop: int) -> Array:
+        """Bytes whose pages are handed back when the last view of them goes."""
+        data = np.frombuffer(memoryview(self.buffer)[start:stop], np.uint8)
+        weakref.finalize(data, self.release, start, stop).atexit = False
+        return data
+
     def release(self, start: int = 0, stop: int | None = None) -> None:
         """Hand pages back to the page cache. Arrays over them stay valid."""
         if sys.platform == "linux" and "buffer" in self.__dict__:
-            buffer, start = self.buffer, start - start % mmap.PAGESIZE
-            size = len(range(buffer.size)[start:stop])
+            buffer, start = self.buffer, max(start - start % mmap.PAGESIZE, 0)
+            size = len(range(buffer.size)[start:stop])  # a damaged file may name any bounds
             address = ctypes.c_void_p(buffer.address + start)
             _LIBC.madvise(address, ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 

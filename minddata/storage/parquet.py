@@ -145,14 +145,13 @@ class ParquetFile(StoredFile):
         self.location.check_unchanged()
         table = self._kept_reader(is_mapped=True).read_row_group(group, columns, use_threads=False)
         batch, chunks = self._batch(table, columns, group), self._metadata.row_group(group)
-        arrays = batch.columns
+        first, last = (_range_of(chunks.column(at)) for at in (0, chunks.num_columns - 1))
+        stored, arrays = self.mapping.borrow(first[0], last[1]), batch.columns
         for position, name in enumerate(columns):
             if name in images:
                 start, stop = _range_of(chunks.column(self._image_chunks[name]))
-                chunk = self.mapping.buffer[start:stop]
+                chunk = stored[start - first[0] : stop - first[0]]
                 arrays[position] = image_views.as_views(arrays[position], chunk)
-        first, last = (_range_of(chunks.column(at)) for at in (0, chunks.num_columns - 1))
-        self.mapping.release(first[0], last[1])
         return pa.record_batch(arrays, list(columns))
 
     def _kept_reader(self, is_mapped: bool) -> Any:
