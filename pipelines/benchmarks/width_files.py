@@ -135,7 +135,7 @@ def tabular(inputs, shuffle):
 
 
 def scan(inputs, suffix, shuffle):
-    path = inputs.exported(suffix)
+    path = inputs.exported(inputs.copies(), suffix)
 
     def ours():
         storage.touch(READERS[suffix](path, shuffle=shuffle).to_record_batches())

@@ -86,12 +86,12 @@ class Inputs:
 
         return self._made("copies", make)
 
-    def exported(self, suffix):
+    def exported(self, folder, suffix):
         def make(path):
-            photos = ds.ImageFolderDataset(self.copies(), shuffle=False)
+            photos = ds.ImageFolderDataset(folder, shuffle=False)
             (photos.to_parquet if suffix == "parquet" else photos.to_ipc)(path)
 
-        return str(self._made(f"copies.{suffix}", make))
+        return str(self._made(f"{folder.name}.{suffix}", make))
 
     def annotated(self):
         root, rng = self.scratch / "annotated", np.random.default_rng(0)

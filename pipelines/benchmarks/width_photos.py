@@ -17,7 +17,7 @@ import minddata as ds
 from minddata import vision
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
-SIDE, ANNOTATED_ROWS, STORED_ROWS = 224, 128, 256
+SIDE, ANNOTATED_ROWS = 224, 128
 TABLES = np.float32((np.arange(256) - np.array(MEAN)[:, None]) / np.array(STD)[:, None])
 
 
@@ -77,12 +77,13 @@ def classification(inputs, kind, job, batch_size):
 
 
 def stored(inputs, suffix, reader):
-    path, paths = inputs.exported(suffix), sorted(inputs.copies().glob("*/*"))[:STORED_ROWS]
+    folder = inputs.pictures("JPEG 4:4:4")
+    path, paths = inputs.exported(folder, suffix), sorted(folder.glob("*/*"))
 
     def ours():
-        epoch(reader(path, num_samples=STORED_ROWS).map(operations("train"), "image").batch(64))
+        epoch(reader(path).map(operations("train"), "image").batch(64))
 
-    return Case(STORED_ROWS, ours, "OpenCV on files", loops(partial(bare, "train", SIDE), paths))
+    return Case(len(paths), ours, "OpenCV on files", loops(partial(bare, "train", SIDE), paths))
 
 
 def detection(inputs):
