@@ -263,3 +263,10 @@ def test_fuzzing_with_bounds_checks():
     assert sum(outcomes.values()) == 10_000
     for part in ("header", "scan", "index", "segment"):
         assert min(outcomes[f"{part} decoded"], outcomes[f"{part} given up"]) > 100
+
+
+def test_indexing_keeps_the_file_names(photos):
+    indexed = ds.ImageFolderDataset(photos, shuffle=False).map(vision.IndexJpeg(), "image")
+    stored = indexed.to_record_batches().read_all()["image"].to_pylist()
+    assert [row["path"] for row in stored] == [f"a/{number:02}.jpg" for number in range(12)]
+    assert all(b"minddata index" in row["bytes"] for row in stored)

@@ -160,6 +160,18 @@ def encoded_images(data: pa.Array, paths: pa.Array) -> pa.Array:
     return pa.StructArray.from_arrays([data, paths], fields=list(ENCODED_IMAGE))
 
 
+def paths_of(values: Column) -> ArrowColumn | None:
+    """The file names of encoded images that are still as they were read."""
+    if isinstance(values, ArrowColumn) and values.chunks[0].type == ENCODED_IMAGE:
+        return ArrowColumn(*(chunk.field("path") for chunk in values.chunks))
+    return None
+
+
+def with_paths(values: Column, paths: ArrowColumn) -> ArrowColumn:
+    data = to_arrow(values, ENCODED_FIELD).array.field("bytes")
+    return ArrowColumn(encoded_images(data, paths.array[: len(data)]))
+
+
 def _flat(plain: Plain) -> Array:
     return plain.ravel() if isinstance(plain, np.ndarray) else np.concatenate(plain, axis=None)
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from minddata.core import column
+from minddata.core.arrow import ArrowColumn, paths_of, with_paths
 from minddata.core.block import Block
 from minddata.core.column import Column, RowError
 from minddata.core.pool import Task
@@ -24,6 +25,8 @@ class _Progress(NamedTuple):
 
     block: Block
     values: Sequence[Column]
+    paths: ArrowColumn | None = None
+    """File names to give back to the result."""
 
 
 class _Steps:
@@ -84,19 +87,22 @@ def _begin(node: Map, steps: _Steps, block: Block) -> _Progress:
         values, rest = list(map(column.shared, values)), loaded.columns
     else:
         rest = {name: other for name, other in loaded.columns.items() if name not in node.inputs}
-    return _advance(node, steps, _Progress(loaded.with_columns(rest), values))
+    keeps_names = all(op.keeps_file_names for op, _ in node.ops)
+    paths = paths_of(block.columns[node.inputs[0]]) if keeps_names and len(block) else None
+    return _advance(node, steps, _Progress(loaded.with_columns(rest), values, paths))
 
 
 def _advance(node: Map, steps: _Steps | Caller, progress: _Progress) -> _Progress:
-    block, values = progress
+    block, values, paths = progress
     try:
-        return _Progress(block, steps(values, block.keys) if len(block) else values)
+        return _Progress(block, steps(values, block.keys) if len(block) else values, paths)
     except RowError as failure:
-        return _Progress(block.cut(failure, [n for n in node.inputs if n[0] != "<"]), failure.done)
+        named = [name for name in node.inputs if name[0] != "<"]
+        return _Progress(block.cut(failure, named), failure.done, paths)
 
 
 def _end(node: Map, steps: _Steps, progress: _Progress) -> Block:
-    block, values = _advance(node, steps, progress)
+    block, values, paths = _advance(node, steps, progress)
     if len(block) and len(values) != len(node.outputs):
         error = ValueError(
             f"the operations gave {len(values)} columns, and output_columns is {list(node.outputs)}"
@@ -104,5 +110,7 @@ def _end(node: Map, steps: _Steps, progress: _Progress) -> Block:
         block = block.cut(RowError(0, [], error), node.inputs)
     if not len(block):
         values = [[] for _ in node.outputs]
+    elif paths is not None:
+        values = [with_paths(values[0], paths)]
     columns = {**block.columns, **dict(zip(node.outputs, values, strict=True))}
     return block.with_columns({name: columns[name] for name in node.schema})

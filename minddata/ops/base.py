@@ -52,6 +52,8 @@ class Op(Transform):
     is_random: ClassVar[bool] = False
     keeps_column_count: ClassVar[bool] = True
     """Whether it always gives as many columns as it takes."""
+    keeps_file_names: ClassVar[bool] = False
+    """Whether an encoded picture comes out as the same picture, so that its path still holds."""
     takes_unwritten: ClassVar[bool] = False
     """Whether `apply` can add its work to the last pass of an `Unwritten` column."""
 

@@ -1,6 +1,7 @@
 """JPEGs that carry their own index."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class IndexJpeg(OneToOne):
     >>> len(IndexJpeg()(plain)) - len(plain)
     68
     """
+
+    keeps_file_names: ClassVar[bool] = True
 
     def output(self, field: Field) -> Field:
         check_encoded(field)
