@@ -1,7 +1,10 @@
 """JPEGs of every common kind, and rectangles in them."""
 
+import io
+
 import cv2
 import numpy as np
+from PIL import Image
 
 SAMPLINGS = ("444", "422", "420", "440", "411", "gray")
 
@@ -47,3 +50,22 @@ def any_box(rng, height, width):
 def crop(pixels, box):
     top, left, height, width = box
     return pixels[top : top + height, left : left + width]
+
+
+def with_unusual_sampling(rng):
+    """The 48 blocks of a grey JPEG, relabelled as 8 tiles of 3x1, 1x1 and 1x2 blocks."""
+    buffer = io.BytesIO()
+    grey = Image.fromarray(rng.integers(120, 136, (32, 96), np.uint8))
+    grey.save(buffer, "JPEG")
+    data = buffer.getvalue()
+    frame, scan = data.index(b"\xff\xc0"), data.index(b"\xff\xda")
+    channels = bytes([3, 1, 0x31, 0, 2, 0x11, 0, 3, 0x12, 0])
+    return b"".join(
+        [
+            data[:frame],
+            b"\xff\xc0\0\x11\x08\0\x20\0\x60" + channels,
+            data[frame + 13 : scan],
+            b"\xff\xda\0\x0c\x03\x01\0\x02\0\x03\0",
+            data[scan + 7 :],
+        ]
+    )

@@ -1,4 +1,10 @@
 import io
+import itertools
+import os
+import subprocess
+import sys
+import zlib
+from collections import Counter
 
 import cv2
 import numpy as np
@@ -6,7 +12,9 @@ import pytest
 from PIL import Image, ImageFile, ImageOps
 
 import minddata as ds
-from minddata import DecodeError, config, vision
+from minddata import DecodeError, config, roles, vision
+from tests import fuzz_decode
+from tests.jpegs import with_unusual_sampling
 from tests.picture_files import deep_tiff, png
 from tests.support import assert_same, encode, picture, rows
 
@@ -29,6 +37,47 @@ def test_jpeg_equals_opencv(options):
 @pytest.mark.parametrize("kind", ["PNG", "BMP", "TIFF", "WEBP", "PPM"])
 def test_lossless_formats(kind):
     assert_same(vision.Decode()(encode(IMAGE, kind, lossless=True)), IMAGE)
+
+
+def test_a_grey_jpeg_gives_rgb():
+    data = encode(IMAGE[..., 0])
+    assert_same(vision.Decode()(data), Image.open(io.BytesIO(data)).convert("RGB"))
+
+
+def test_a_ycck_jpeg_gives_rgb():
+    """Its first three channels are the YCbCr of the inks, and Adobe's black ink is inverted."""
+    inks = 131, 170, 74  # of 55, 155 and 205, by JFIF's formulas
+    buffer = io.BytesIO()  # Pillow inverts what it is given, and stores it unconverted
+    Image.new("CMYK", (16, 16), (*(255 - x for x in inks), 0)).save(buffer, "JPEG", quality=100)
+    data = with_bytes_after(buffer.getvalue(), b"Adobe", 6, b"\x02")
+    assert np.abs(vision.Decode()(data) - np.array([200, 100, 50])).max() <= 2
+
+
+def test_16_bits_scale_in_every_layout():
+    for color_type, channels in (0, 1), (4, 2), (2, 3), (6, 4):
+        pixels = DEEP[..., :channels]
+        expected = pixels[..., :3] if channels > 2 else pixels[..., :1]
+        assert np.abs(vision.Decode()(png(pixels, 16, color_type)) - expected / 257).max() <= 1
+
+
+def test_tiff_alpha_is_not_premultiplied():
+    rgba = picture(9, 7, 4)
+    assert_same(vision.Decode()(encode(rgba, "TIFF")), rgba[..., :3])
+
+
+@pytest.mark.parametrize(
+    ("skip", "field", "message"), [(2, b"\x0c", "12-bit"), (3, b"\0\0", "does not state its size")]
+)
+def test_deep_and_dnl_jpegs_are_refused_clearly(skip, field, message):
+    with pytest.raises(DecodeError, match=message):
+        vision.Decode()(with_bytes_after(JPEG, b"\xff\xc0", skip, field))
+
+
+def test_a_png_chunk_that_overstates_its_size_reaches_no_decoder(monkeypatch):
+    data = with_bytes_after(encode(IMAGE, "PNG"), b"IHDR", 17, b"\xff")
+    monkeypatch.setattr(cv2, "imdecode", lambda *_: pytest.fail("it would allocate 4 GB"))
+    with pytest.raises(DecodeError, match="cut, damaged"):
+        vision.Decode()(data)
 
 
 def test_grey_alpha_and_16_bits_become_rgb():
@@ -165,6 +214,102 @@ def test_harmless_flaws_decode(data):
     assert_same(vision.Decode()(data), with_opencv(JPEG))
 
 
+def with_bytes_after(data, start, skip, new):
+    at = data.index(start) + len(start) + skip
+    return data[:at] + new + data[at + len(new) :]
+
+
+ADOBE = b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\x07"
+UNUSUAL = with_unusual_sampling(np.random.default_rng(0))
+QUIRKS = {
+    "JFIF version": with_bytes_after(JPEG, b"JFIF\0", 0, b"\x02"),
+    "scan parameters": with_bytes_after(JPEG, b"\xff\xda", 9, bytes(3)),
+    "Adobe transform": JPEG[:2] + ADOBE + JPEG[JPEG.index(b"\xff\xdb") :],
+    "unusual sampling": UNUSUAL,
+    "unusual sampling and padding": UNUSUAL[:-2] + bytes(40) + b"\xff" + UNUSUAL[-2:],
+}
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+@pytest.mark.parametrize("mode", ["rgb", "gray"])
+def test_a_quirk_in_a_jpeg_decodes_and_hides_no_damage(quirk, mode):
+    data = QUIRKS[quirk]
+    assert_same(vision.Decode()(data), Image.open(io.BytesIO(data)))
+    middle = (data.index(b"\xff\xda") + len(data)) // 2
+    for damaged in data[:middle] + data[-2:], data[:middle] + data[-60:]:
+        with pytest.raises(DecodeError):
+            vision.Decode(mode=mode)(damaged)
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("name", ["2x4", "410", "lossless_huffman__32x32x8_grayscale"])
+def test_a_rare_kind_of_jpeg_is_not_padded_up_to_its_end_marker(shared, name):
+    data = (shared / f"files/jpeg/{name}.jpg").read_bytes()
+    with pytest.raises(DecodeError):
+        vision.Decode()(data[: (data.rindex(b"\xff\xda") + len(data)) // 2] + b"\xff\xd9")
+
+
+def test_flaws_in_a_pngs_metadata_and_cuts_print_nothing(capfd):
+    data, profile = encode(IMAGE, "PNG"), b"iCCPname\0\0" + zlib.compress(b"no profile")
+    chunk = (len(profile) - 4).to_bytes(4) + profile + zlib.crc32(profile).to_bytes(4)
+    assert_same(vision.Decode()(data[:33] + chunk + data[33:]), IMAGE)
+    with pytest.raises(DecodeError):
+        vision.Decode()(data[:500])
+    assert capfd.readouterr().err == ""
+
+
+def test_unchanged_keeps_a_palettes_transparency():
+    buffer = io.BytesIO()
+    Image.fromarray(IMAGE).quantize(8).save(buffer, "PNG", transparency=3, dpi=(9, 9))
+    expected = Image.open(buffer).convert("RGBA")
+    assert_same(vision.Decode(mode="unchanged")(buffer.getvalue()), expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+def test_mutated_files_give_pixels_or_a_decode_error():
+    cases = itertools.islice(fuzz_decode.cases(fuzz_decode.seeds(), seed=0), 3000)
+    counts = Counter((kind, fuzz_decode.outcome(decode, data)) for kind, decode, data in cases)
+    assert set(counts) == set(itertools.product(KINDS, ["decoded", "refused"]))
+
+
+@pytest.mark.parametrize(("mode", "count"), [("SKIP", 3), ("REPLACE", 5)])
+def test_damaged_pictures_are_left_out_only_on_request_and_counted(mode, count):
+    files = [JPEG, JPEG[:700], JPEG, JPEG[:900] + JPEG[-2:], JPEG]
+    data = ds.NumpySlicesDataset({"image": files}, shuffle=False).map(vision.Decode())
+    with pytest.raises(DecodeError):
+        rows(data)
+    config.set_error_samples_mode(config.ErrorSamplesMode[mode])
+    iterator = data.create_tuple_iterator(num_epochs=1, output_numpy=True)
+    assert_same([image for (image,) in iterator], [with_opencv(JPEG)] * count)
+    assert len(iterator.stats()["skipped" if mode == "SKIP" else "replaced"]) == 2
+
+
+def test_a_failed_decode_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = [JPEG[:700], JPEG, encode(IMAGE, "PNG")[:700], b"text"]
+    data = ds.NumpySlicesDataset({"image": files}, shuffle=False).map(vision.Decode())
+    with pytest.raises(DecodeError):
+        rows(data)
+    config.set_error_samples_mode(config.ErrorSamplesMode.SKIP)
+    assert len(rows(data)) == 1
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize("mode", ["rgb", "gray"])
+@pytest.mark.parametrize(
+    ("role", "value"),
+    [
+        (roles.Boxes(), np.float32([[8, 8, 16, 16]])),
+        (roles.Keypoints(), np.float32([[8, 8]])),
+        (roles.Mask(), IMAGE[..., 0]),
+    ],
+)
+def test_min_size_does_not_part_an_image_from_its_annotations(role, value, mode):
+    data = ds.NumpySlicesDataset({"image": [JPEG], "other": [value]}).with_roles(other=role)
+    with pytest.raises(ValueError, match="min_size"):
+        data.map([vision.Decode(mode=mode, min_size=5), vision.Resize(5)], ["image", "other"])
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("mode", ["rgb", "unchanged"])
 @pytest.mark.parametrize("pillow_pads", [False, True])
@@ -218,6 +363,47 @@ def test_a_huge_size_is_refused_before_decoding():
     at = JPEG.index(b"\xff\xc0") + 5
     with pytest.raises(DecodeError, match="over the limit"):
         vision.Decode()(JPEG[:at] + b"\xff" * 4 + JPEG[at + 4 :])
+
+
+def huge(kind):
+    """A small file whose header states more than 2^30 pixels."""
+    side, data = 60_000, encode(IMAGE, kind, **{"xmp": b"extended"} if kind == "WEBP" else {})
+    if kind == "TIFF":
+        for tag in b"\0\1\4\0\1\0\0\0", b"\1\1\4\0\1\0\0\0":
+            data = with_bytes_after(data, tag, 0, side.to_bytes(4, "little"))
+        return data
+    start, skip, size = {
+        "JPEG": (b"\xff\xc0", 3, side.to_bytes(2)),
+        "PNG": (b"IHDR", 0, side.to_bytes(4)),
+        "AVIF": (b"ispe", 4, side.to_bytes(4)),
+        "WEBP": (b"VP8X", 8, side.to_bytes(3, "little")),
+        "BMP": (b"BM", 16, side.to_bytes(4, "little")),
+        "GIF": (b"GIF", 3, side.to_bytes(2, "little")),
+        "PPM": (b"P6", 0, b" 60000"),
+    }[kind]
+    return with_bytes_after(data, start, skip, size * 2 + b" 255 " * (kind == "PPM"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_the_pixel_limit_refuses_under_a_memory_cap(tmp_path):
+    script = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+from minddata import DecodeError, vision
+for path in sys.argv[1:]:
+    try:
+        vision.read_image(path)
+    except DecodeError as error:
+        print(error)
+"""
+    for kind in KINDS:
+        (tmp_path / kind).write_bytes(huge(kind))
+    command = [sys.executable, "-c", script, *(tmp_path / kind for kind in KINDS)]
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each sets buffers aside
+    errors = subprocess.check_output(command, text=True, env=one_thread).splitlines()
+    assert len(errors) == len(KINDS)
+    # libavif has a lower limit of its own.
+    assert all("over the limit" in error or "AVIF" in error for error in errors), errors
 
 
 @pytest.mark.shared

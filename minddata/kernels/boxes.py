@@ -8,6 +8,8 @@ from minddata.core.typing import Array
 def to_xyxy(boxes: Array, format: str) -> Array:
     """The first four of each box's numbers as float64 (4, N): left, top, right, bottom."""
     edges = boxes.T[:4].astype(np.float64, order="C")
+    if not np.isfinite(edges).all():
+        raise ValueError(f"boxes must be finite, not {boxes[~np.isfinite(edges).all(0)][0, :4]}")
     starts, ends = edges[:2], edges[2:]
     if format == "cxcywh":
         starts -= ends / 2

@@ -3,7 +3,7 @@
 import io
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from minddata.core.errors import DecodeError
@@ -13,6 +13,7 @@ from minddata.kernels import orientation
 Data = bytes | memoryview
 _PNG_START, _PNG_CHUNK = struct.Struct(">16xIIBB"), struct.Struct(">I4s")
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
+_IS_ANCILLARY, _PNG_PIXEL_CHUNKS = 0x20, (b"tRNS", b"acTL", b"fcTL", b"fdAT")
 _PNM_NUMBER = rb"(?:\s|#[^\r\n]*+)++(\d++)"
 _PNM_BITMAP = re.compile(rb"P[14]" + _PNM_NUMBER * 2)
 _PNM_SAMPLES = re.compile(rb"P[2356]" + _PNM_NUMBER * 3)
@@ -32,6 +33,8 @@ class Header(NamedTuple):
     is_compressed: bool = True
     is_scaled: bool = False
     """Whether white is some other value than the largest that fits the bits."""
+    metadata: Sequence[tuple[int, int]] = ()
+    """Where the parts that have no bearing on the pixels start and end."""
 
 
 def check_size(height: int, width: int) -> None:
@@ -51,15 +54,18 @@ def parse(data: Data, kind: str) -> Header:
 
 def _png(data: Data) -> Header:
     width, height, bits, color_type = _PNG_START.unpack_from(data)
-    stated, at, end = 1, 33, len(data) - 12
-    while at < end:
+    stated, metadata, at, name = 1, [], 8, b""
+    while name != b"IEND":
         size, name = _PNG_CHUNK.unpack_from(data, at)
-        if name == b"IEND":
-            break
-        if name == b"eXIf":
-            stated = orientation.from_exif(bytes(data[at + 8 : at + 8 + size]))
-        at += size + 12
-    return Header(height, width, bits, _PNG_CHANNELS[color_type], color_type == 3, stated)
+        if (end := at + size + 12) > len(data):  # OpenCV would allocate up to 4 GB for it
+            raise ValueError("a chunk reaches past the end of the file")
+        if name[0] & _IS_ANCILLARY and name not in _PNG_PIXEL_CHUNKS:
+            metadata.append((at, end))
+            if name == b"eXIf":
+                stated = orientation.from_exif(bytes(data[at + 8 : end - 4]))
+        at = end
+    channels = _PNG_CHANNELS[color_type]
+    return Header(height, width, bits, channels, color_type == 3, stated, metadata=metadata)
 
 
 def _bmp(data: Data) -> Header:

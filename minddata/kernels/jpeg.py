@@ -2,8 +2,10 @@
 
 import re
 import struct
+from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
 import simplejpeg
 
 from minddata.core.errors import DecodeError
@@ -18,6 +20,9 @@ _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 SEQUENTIAL_HUFFMAN, _LOSSLESS = (0xC0, 0xC1), (0xC3, 0xC7, 0xCB, 0xCF)
 _MARKER = re.compile(rb"\xff[^\x00\xff]")
 _INDEX = re.compile(INDEX_NAME)
+_JFIF_VERSION = re.compile(rb"(\xff\xe0..JFIF\0).", re.DOTALL)
+_ADOBE_TRANSFORM = re.compile(rb"(\xff\xee..Adobe.{6})[^\0]", re.DOTALL)
+_SCAN_RANGE = re.compile(rb"(\xff\xda\0(?:\x08.{3}|\x0a.{5}|\x0c.{7}|\x0e.{9}))...", re.DOTALL)
 _EXIF = b"Exif\0\0"
 _CUT = "the JPEG ends early"
 
@@ -94,16 +99,19 @@ def decode(jpeg: Jpeg, size: tuple[int, int], gray: bool) -> Array | None:
         return decode_strictly(jpeg.data, size, gray)
     except ValueError as error:
         complaint = str(error)
-    ends_early = "premature end" in complaint.lower()
-    if not ends_early and not complaint.startswith("Corrupt JPEG data"):
-        if _END_OF_IMAGE not in bytes(jpeg.data[jpeg.scan_at :]):  # the other decoders would pad it
-            raise DecodeError(_CUT)
+    if "Unsupported color conversion" in complaint:
+        if gray != (jpeg.channels == 1):
+            decode(jpeg, size, not gray)  # in its own colours, it shows any damage
         return None
+    if "Could not determine" in complaint:  # the subsampling, or the colours
+        _check_scan(jpeg)
+        return None
+    if (mended := _without_quirks(jpeg)) != jpeg.data:  # libjpeg tells only its first complaint
+        return decode(jpeg._replace(data=memoryview(mended)), size, gray)
     if pixels_are_whole := _tidied(jpeg, complaint):
-        try:
+        with suppress(ValueError):
             return decode_strictly(pixels_are_whole, size, gray)
-        except ValueError:
-            pass
+    ends_early = "premature end" in complaint.lower()
     raise DecodeError(_CUT if ends_early else f"the JPEG is damaged ({complaint})")
 
 
@@ -117,6 +125,36 @@ def decode_strictly(
     return pixels
 
 
+def _check_scan(jpeg: Jpeg) -> None:
+    """The other decoders would fill what is missing with grey."""
+    data = _without_quirks(jpeg)
+    if (end := data.find(_END_OF_IMAGE, jpeg.scan_at)) < 0:
+        raise DecodeError(_CUT)
+    if _is_one_scan(jpeg) and jpeg.channels == 3:
+        from minddata.kernels.jpeg_index.walk import build_index
+
+        as_it_is = data[:end].rstrip(b"\xff")
+        for scan in as_it_is, as_it_is.rstrip(b"\0"):  # zeros may be padding
+            if len(build_index(np.frombuffer(scan + _END_OF_IMAGE, np.uint8))):
+                return
+        raise DecodeError("the JPEG is damaged (its scan does not hold its pixels)")
+
+
+def _without_quirks(jpeg: Jpeg) -> bytes:
+    """The file with what libjpeg assumes in the place of the odd fields that it warns of."""
+    head, scans = bytes(jpeg.data[: jpeg.scan_at]), bytes(jpeg.data[jpeg.scan_at :])
+    head = _JFIF_VERSION.sub(b"\\1\x01", head)
+    head = _ADOBE_TRANSFORM.sub(b"\\1\x02" if jpeg.channels == 4 else b"\\1\x01", head)
+    if jpeg.frame_marker in SEQUENTIAL_HUFFMAN:
+        scans = _SCAN_RANGE.sub(b"\\1\0\x3f\0", scans)
+    return head + scans
+
+
+def _is_one_scan(jpeg: Jpeg) -> bool:
+    has_all_channels = jpeg.data[jpeg.scan_at + 4 :][:1] == bytes([jpeg.channels])
+    return jpeg.frame_marker in SEQUENTIAL_HUFFMAN and has_all_channels
+
+
 def _tidied(jpeg: Jpeg, complaint: str) -> bytes | None:
     """The file with a lost end marker restored, or without zero padding before that marker."""
     data = bytes(jpeg.data)
@@ -126,8 +164,6 @@ def _tidied(jpeg: Jpeg, complaint: str) -> bytes | None:
         return None if end < 0 else data[:end] + _END_OF_IMAGE
     # Only a single Huffman scan shows whether it is whole: a file may be cut between scans, and
     # arithmetic coding reads on past any end. A zero-filled tail would also pass for pixels.
-    has_all_channels = data[jpeg.scan_at + 4 :][:1] == bytes([jpeg.channels])
-    is_one_scan = jpeg.frame_marker in SEQUENTIAL_HUFFMAN and has_all_channels
-    if complaint == "Premature end of JPEG file" and is_one_scan and any(data[-4:]):
+    if complaint == "Premature end of JPEG file" and _is_one_scan(jpeg) and any(data[-4:]):
         return data + _END_OF_IMAGE
     return None

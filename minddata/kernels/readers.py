@@ -32,6 +32,8 @@ def read(data: Data, kind: str, mode: str) -> tuple[Array, int]:
     """(H, W, C) pixels as stored, and the orientation that the file states."""
     try:
         header = headers.parse(data, kind)
+        if header.metadata:  # libpng prints a line for each flaw in it
+            data = _without(data, header.metadata)
         pixels, stated = _first_able(data, kind, "rgb" if mode == "gray" else mode, header)
     except (DecodeError, MemoryError):
         raise
@@ -42,6 +44,11 @@ def read(data: Data, kind: str, mode: str) -> tuple[Array, int]:
     elif mode == "index":
         pixels = _ids(pixels, header)
     return pixels, stated
+
+
+def _without(data: Data, parts: Sequence[tuple[int, int]]) -> bytes:
+    starts, ends = zip(*parts, strict=True)
+    return b"".join([data[a:b] for a, b in zip((0, *ends), (*starts, len(data)), strict=True)])
 
 
 def _first_able(data: Data, kind: str, mode: str, header: Header) -> tuple[Array, int]:

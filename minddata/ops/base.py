@@ -68,6 +68,9 @@ class Op(Transform):
     def runs_user_code(self) -> bool:
         return False
 
+    def check_beside_annotations(self) -> None:
+        """Raises if masks, boxes and keypoints that pass it by would no longer fit the image."""
+
     def bound_to(self, fields: Sequence[Field]) -> Op:
         """The op that `map` runs on such columns. Only here does it see their roles."""
         return self

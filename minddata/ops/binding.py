@@ -91,6 +91,7 @@ def _bind(op: Op, fields: Sequence[Field], names: Sequence[str], unlisted: int) 
     if isinstance(op, Jointly | RoleAware) and op.cast and not cast.having(Boxes):
         return [op]
     if cast.has_annotations:
+        op.check_beside_annotations()
         if isinstance(op, Jointly):
             return [Jointly(op.op, cast)]
         if isinstance(op, Geometric):

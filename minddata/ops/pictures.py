@@ -57,6 +57,16 @@ class Pictures(Lazy):
         )
 
 
+def as_picture(pixels: Array) -> Image:
+    import PIL.Image
+
+    if pixels.shape[2:] == (3,) and pixels.dtype.char == "B":  # fromarray would clear it first
+        picture = PIL.Image.new("RGB", pixels.shape[1::-1], None)
+        picture.frombytes(np.ascontiguousarray(pixels).data)
+        return picture
+    return PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
 def picture_like(picture: Image, pixels: Array) -> Image:
     """`pixels` as an image with the mode and palette of `picture`."""
     from PIL.Image import frombytes

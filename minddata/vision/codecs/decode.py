@@ -18,7 +18,7 @@ from minddata.kernels.decode import MODES, Picture
 from minddata.kernels.mask_colors import class_ids
 from minddata.ops.base import OneToOne, Op
 from minddata.ops.kinds import Decoder
-from minddata.ops.pictures import Pictures
+from minddata.ops.pictures import Pictures, as_picture
 from minddata.vision.geometric.resize import RandomResizedCrop
 
 _ID_TYPES = {"voc": UINT8, "panoptic": DataType("int32"), None: UNKNOWN}
@@ -66,6 +66,13 @@ class Decode(Decoder):
             return _DecodeAs(replace(self, mode="index"), mask)
         return self
 
+    def check_beside_annotations(self) -> None:
+        if self.min_size:
+            raise ValueError(
+                "Decode: masks, boxes and keypoints cannot follow min_size, whose scale differs "
+                "from file to file; leave it out, and resize them with the image"
+            )
+
     def open(self, data: memoryview) -> Picture:
         return Picture(data, self.apply_exif, self.mode or "rgb", self.min_size)
 
@@ -80,6 +87,9 @@ class _DecodeAs(OneToOne):
     @property
     def name(self) -> str:
         return self.decode.name
+
+    def check_beside_annotations(self) -> None:
+        self.decode.check_beside_annotations()
 
     def bound_to(self, fields: Sequence[Field]) -> Op:
         return replace(self, mask=_encoded_mask(fields) or self.mask)
@@ -121,13 +131,9 @@ class _AsPictures(Op):
 
 
 def _as_picture(pixels: Array) -> Any:
-    from PIL.Image import fromarray
-
-    if pixels.shape[2:] == (1,):
-        pixels = pixels[..., 0]
-    if pixels.ndim == 3 and pixels.dtype != np.uint8:
+    if pixels.shape[2:] not in ((), (1,)) and pixels.dtype != np.uint8:
         raise TypeError(f"a PIL image cannot hold {pixels.dtype} colours; leave to_pil out")
-    return fromarray(pixels)
+    return as_picture(pixels)
 
 
 class RandomCropDecodeResize(RandomResizedCrop):
