@@ -215,6 +215,15 @@ def test_an_indexed_file_needs_no_walk_and_has_the_same_pixels(size, calls):
     assert vision.IndexJpeg()(indexed).tobytes() == indexed
 
 
+def test_a_file_indexed_in_version_1_is_read_by_its_index(calls):
+    data = (Path(__file__).parent / "fixtures/indexed_jpeg/version1.jpg").read_bytes()
+    assert b"minddata index\0\x01" in data
+    boxes = [(0, 0, 20, 30), (70, 90, 41, 33), (140, 170, 10, 30)]
+    for box in boxes:
+        assert_same(region(data, box), crop(whole(data), box))
+    assert calls == {"index_of": 0, "decode_by_index": len(boxes)}
+
+
 def test_an_index_outlives_new_metadata(calls):
     indexed = vision.IndexJpeg()(make_jpeg(np.random.default_rng(0), 200, 200)).tobytes()
     region(indexed[:2] + b"\xff\xfe\x00\x04hi" + indexed[2:], (0, 0, 9, 9))
