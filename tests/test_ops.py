@@ -181,6 +181,12 @@ def test_a_direct_call_gives_a_new_array_and_the_op_still_pickles(op):
         (lambda: vision.Resize(8)(IMAGE[:0]), ValueError, "empty"),
         (lambda: vision.Resize(8)(IMAGE, IMAGE[..., 0]), ValueError, "looks like a mask"),
         (lambda: vision.RandomCrop(8)(IMAGE, IMAGE[1:]), ValueError, "different sizes"),
+        (
+            lambda: mapped([vision.HWC2CHW(), vision.Resize(8)], IMAGE, 2),
+            ValueError,
+            "before HWC2CHW",
+        ),
+        (lambda: mapped(vision.Normalize([0.5], [0.2]), IMAGE, 2), ValueError, "both by 255"),
         (lambda: vision.Normalize([0.5], [0.2])(IMAGE), ValueError, "multiply both by 255"),
         (lambda: vision.Normalize(MEAN, STD)(IMAGE[..., :2]), ValueError, "3 channels"),
     ],

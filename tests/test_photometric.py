@@ -154,7 +154,6 @@ def test_random_erasing_finds_the_channels_and_fills_as_told():
     "op",
     [
         v.MixUp(4, 1.0),
-        v.MixUp(4, 1.0, is_single=False),
         v.MixUpBatch(),
         v.CutMixBatch(v.ImageBatchFormat.NCHW),
     ],
@@ -164,12 +163,17 @@ def test_mixed_labels_say_what_the_images_hold(op):
     ds.config.set_seed(0)
     images = np.arange(12, dtype=np.float32).repeat(3 * 9 * 7).reshape(12, 3, 9, 7)
     data = ds.NumpySlicesDataset({"x": images, "y": np.eye(12)}, shuffle=False).batch(4)
-    batches = rows(data.map(op, ["x", "y"], num_parallel_workers=1))
+    batches = rows(data.map(op, ["x", "y"]))
     for batch in batches:
         held = batch["x"].mean(axis=(1, 2, 3))
         np.testing.assert_allclose(held, batch["y"] @ np.arange(12), atol=1e-4)
     assert batches[1]["y"].max(axis=1).min() < 1
-    assert batches[1]["y"][:, :4].any() == (not getattr(op, "is_single", True))
+    assert not batches[1]["y"][:, :4].any()
+
+
+def test_mixing_with_the_batch_before_is_refused():
+    with pytest.raises(ValueError, match="neither repeated nor resumed"):
+        v.MixUp(4, 1.0, is_single=False)
 
 
 def steps_drawn(op, count=5600):
@@ -204,15 +208,6 @@ def test_translations_have_the_published_lengths(op, down, across):
     padded = np.pad(image, [(40, 40), (60, 60), (0, 0)], constant_values=7)
     for y, x in (down, 0), (-down, 0), (0, across), (0, -across):
         assert padded[40 + y :, 60 + x :][:40, :60].tobytes() in results
-
-
-@pytest.mark.parametrize(
-    ("op", "bad", "text"),
-    [(v.Erase(20, 0, 1, 1), IMAGE[:9], "outside"), (v.Invert(), IMAGE[..., :2], "channels")],
-)
-def test_a_bad_row_among_others_is_refused(op, bad, text):
-    with pytest.raises(ValueError, match=text):
-        op.apply([[IMAGE, bad]], Draws(np.zeros(2, np.uint64), 0))
 
 
 def test_sizes_of_arrays_tensors_and_pil_images():

@@ -21,6 +21,7 @@ OPS = [
     vision.FiveCrop((30, 36)),
     vision.HorizontalFlip(),
     vision.LetterBox(80),
+    vision.LimitSize(40),
     vision.Pad((1, 2, 3, 4)),
     vision.PadToSize(71),
     vision.Perspective(FRAME, [(6, 3), (55, 8), (60, 44), (2, 38)]),
@@ -125,6 +126,40 @@ def test_an_image_without_objects_keeps_its_empty_boxes(op):
 
 
 @pytest.mark.parametrize(
+    "op",
+    [
+        vision.FiveCrop(8),
+        vision.TenCrop(8),
+        vision.SlicePatches(2, 2),
+        vision.BoundingBoxAugment(vision.Invert(), 1),
+        vision.AutoAugment(),
+        vision.RandAugment(),
+        vision.TrivialAugmentWide(),
+        vision.RandomColorAdjust(0.4),
+        vision.CutOut(4),
+        vision.ToTensor(),
+    ],
+    ids=lambda op: type(op).__name__,
+)
+def test_empty_boxes_pass_through_views_policies_and_colour_ops(op):
+    views = range(len(op.views) if isinstance(op, Views) else 1)
+    outputs = [f"{name}{view}" for view in views for name in COLUMNS]
+    (batch,) = rows(painted(boxes=0).map(op, COLUMNS, outputs).batch(6))
+    assert {batch[f"bbox{view}"].shape for view in views} == {(6, 0, 4)}
+
+
+def test_rows_with_and_without_objects_share_a_padded_batch():
+    boxes = [np.float32([[1, 1, 5, 5]] * count).reshape(-1, 4) for count in (0, 0, 0, 2)]
+    data = ds.GeneratorDataset(
+        [(picture(9, 9), each) for each in boxes], ["image", "bbox"], shuffle=False
+    )
+    data = data.with_roles(bbox=roles.Boxes()).map(vision.CenterCrop(7), ["image", "bbox"])
+    batches = rows(data.padded_batch(2, pad_info={"bbox": (None, -1)}))
+    assert batches[0]["bbox"].shape == (2, 0, 4)
+    assert batches[1]["bbox"].tolist() == [[[-1] * 4] * 2, [[0, 0, 4, 4]] * 2]
+
+
+@pytest.mark.parametrize(
     ("format", "expected"),
     [("xyxy", [0, 4, 20, 10]), ("xywh", [0, 4, 20, 6]), ("cxcywh", [10, 7, 20, 6])],
 )
@@ -144,6 +179,14 @@ def test_a_turned_box_that_misses_the_image_is_dropped():
 def test_a_flip_swaps_left_and_right_keypoints():
     (row,) = rows(painted(1).map(vision.HorizontalFlip(), COLUMNS))
     assert row["kp"][0, :, :2].tolist() == [[24, 14], [24, 29], [45, 14], [45, 29]]
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if not isinstance(op, Views)], ids=repr)
+def test_large_int64_ids_survive_in_a_mask(op):
+    data = painted(2, mask=np.full((48, 64), 2**40 + 1))
+    for row in rows(data.map(op, COLUMNS)):
+        assert row["mask"].dtype == np.int64
+        assert set(np.unique(row["mask"]).tolist()) - {255} == {2**40 + 1}
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int32", "int64"])

@@ -21,9 +21,9 @@ from minddata.core.typing import Array, Shape
 from minddata.kernels.window import channel_count, fill_values, height_axis
 from minddata.ops import regions
 from minddata.ops.kinds import Decoder, Geometric, Pointwise, sizes_of
-from minddata.ops.moves import IndexMove, Move, Resample, Sizes
+from minddata.ops.moves import IndexMove, Move, Resample, Sizes, after_moves
 from minddata.ops.pictures import Pictures
-from minddata.ops.steps import Numbered, PlainStep
+from minddata.ops.steps import Numbered, PlainStep, forms_to_check
 
 _MAX_TABLE_CHANNELS = 4
 _SMALL_IMAGE_PIXELS = 96 * 96  # below this, Python per row costs more than gathering pixels
@@ -43,9 +43,9 @@ class FusedStep(PlainStep):
         if len(columns) > 1 or (isinstance(columns[0], Pictures) and self._keeps_pictures):
             return super()._apply(columns, keys)
         values = column.load(columns[0])
-        form = column.form(values)
-        self._check((form,), 0, None)
-        return [self.transform(values, form, keys)[0]]
+        for form in (forms := forms_to_check(values)):
+            self._check((form,), 0, None)
+        return [self.transform(values, forms[0], keys)[0]]
 
     def transform(self, values: Plain, form: Form, keys: Array) -> tuple[Column, Sizes | None]:
         """The result for checked rows and, if they were encoded, the sizes that they had."""
@@ -98,7 +98,7 @@ class FusedStep(PlainStep):
         """`like` is a shape with the images' leading axes and channels."""
         fetch = images if callable(images) else images.__getitem__
         if not stages[-1].are_equal or (self._decoder and not self._pointwise):
-            moved = [_moved(fetch(row), moves, row) for row in range(count)]
+            moved = [after_moves(fetch(row), moves, row) for row in range(count)]
             if not self._pointwise:
                 return moved
             return [self._lookup(i[None], [], [sizes_of([i])]).load()[0] for i in moved]
@@ -198,22 +198,16 @@ def _with_size(shape: tuple[int, ...], sizes: Sizes) -> tuple[int, ...]:
     return (*shape[:axis], *sizes.of_all, *shape[axis + 2 :])
 
 
-def _moved(image: Array, moves: Sequence[Move], row: int) -> Array:
-    for move in moves:
-        image = move.apply(image, row)
-    return image
-
-
 def _staged(
     fetch: Callable[[int], Array], count: int, moves: Sequence[Move], shape: tuple[int, ...]
 ) -> Array:
     if count == 1:
-        return _moved(fetch(0), moves, 0)[None]
+        return after_moves(fetch(0), moves, 0)[None]
     staged = memory.empty((count, *shape), np.dtype(np.uint8))
     last = moves[-1] if moves else None
     for row in range(count):
         if isinstance(last, Resample):
-            last.apply(_moved(fetch(row), moves[:-1], row), row, staged[row])
+            last.apply(after_moves(fetch(row), moves[:-1], row), row, staged[row])
         else:
-            staged[row] = _moved(fetch(row), moves, row)
+            staged[row] = after_moves(fetch(row), moves, row)
     return staged

@@ -12,7 +12,7 @@ from minddata.ops.fused import FusedStep
 from minddata.ops.joint import Jointly, Only, common_sizes
 from minddata.ops.kinds import sizes_of
 from minddata.ops.pictures import Pictures, as_input
-from minddata.ops.steps import Numbered, PlainStep, Step, form_of
+from minddata.ops.steps import Numbered, PlainStep, Step, form_of, forms_to_check
 
 
 class OnlyStep(Step):
@@ -58,6 +58,8 @@ class JointStep(PlainStep):
         of_images = []
         for position, step in self._fused.items():
             values = column.load(results[position])
+            for form in forms_to_check(values)[1:]:
+                self._check((*forms[:position], form, *forms[position + 1 :]), 0, None)
             results[position], decoded = step.transform(values, forms[position], keys)
             if position in self._images:
                 of_images.append(decoded or sizes_of(values))

@@ -22,8 +22,10 @@ from minddata.kernels.decode import Picture
 from minddata.kernels.resize import Inter
 from minddata.kernels.window import height_axis
 from minddata.ops.base import OneToOne, Op
-from minddata.ops.moves import Move, Sizes
+from minddata.ops.moves import Move, Sizes, after_moves
 from minddata.ops.pictures import Pictures
+
+_LARGE_IMAGE_VALUES = 1 << 15
 
 
 class Decoder(OneToOne):
@@ -62,7 +64,10 @@ class Pointwise(OneToOne):
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         values = column.load(columns[0])
         # With the axis of rows in front, a stack of (H, W) images would read as one (H, W, C).
-        if isinstance(values, list) or (values.ndim == 3 and self.moves_channels_first):
+        # And the quick ways to split channels take one image, which repays them if it is large.
+        if isinstance(values, list) or (
+            self.moves_channels_first and (values.ndim == 3 or values[0].size > _LARGE_IMAGE_VALUES)
+        ):
             return super().apply([values], draws)
         return [self.compute(values)]
 
@@ -75,6 +80,10 @@ class Geometric(Op):
 
     @abstractmethod
     def sample(self, draws: Draws, sizes: Sizes) -> Sequence[Move]: ...
+
+    def fixed_moves(self, sizes: Sizes) -> Sequence[Move]:
+        """`sample`, where the draws have no bearing."""
+        return self.sample(Draws(np.zeros(1, np.uint64), 0), sizes)
 
     def sample_for_pictures(self, draws: Draws, sizes: Sizes) -> Sequence[Move]:
         return self.sample(draws, sizes)
@@ -109,10 +118,10 @@ class Geometric(Op):
     def moved_field(self, field: Field) -> Field:
         if field.shape is None:
             return Field(field.dtype)
+        if 0 in field.shape:
+            raise ValueError(f"the image is empty: {field}")
         size: Sequence[int | None] = self.fixed_size or (None, None)
         if known := _size(field):
-            if not all(known):
-                raise ValueError(f"the image is empty: {field}")
             size = self.output_size(*known)
         axis = height_axis(len(field.shape))
         shape = (*field.shape[:axis], *size, *field.shape[axis + 2 :])
@@ -122,7 +131,7 @@ class Geometric(Op):
         if self.fixed_size:
             return self.fixed_size
         sizes = Sizes(height, width)
-        for move in self.sample(Draws(np.zeros(1, np.uint64), 0), sizes):
+        for move in self.fixed_moves(sizes):
             sizes = move.sizes(sizes)
         return sizes.of_all
 
@@ -142,10 +151,7 @@ def moved(values: Column, moves: Sequence[Move]) -> Column:
         for move in moves:
             pictures = [move.apply_to_picture(p, row) for row, p in enumerate(pictures)]
         return Pictures(pictures, values.is_shared)
-    images = column.rows(values)
-    for move in moves:
-        images = [move.apply(image, row) for row, image in enumerate(images)]
-    return images
+    return [after_moves(image, moves, row) for row, image in enumerate(column.rows(values))]
 
 
 def sizes_of(values: Column) -> Sizes:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.kernels import resize, warp, window
 from minddata.kernels.resize import Inter
@@ -68,6 +69,15 @@ class Sizes(NamedTuple):
     def differ_from(self, other: Sizes) -> bool:
         return anywhere((self.height != other.height) | (self.width != other.width))
 
+    def within_limit(self) -> Sizes:
+        """For sizes that follow an image's shape: a thin strip would grow to gigabytes."""
+        if anywhere(self.height * self.width > settings.max_image_pixels):
+            raise ValueError(
+                f"the result would have {np.max(self.height * self.width)} pixels, over the limit "
+                f"of {settings.max_image_pixels}; config.set_max_image_pixels() sets another"
+            )
+        return self
+
     def beside(self, values: Sequence[T]) -> Iterable[tuple[int, int, T]]:
         """Height, width and value: once if all rows share them, or else for each row."""
         if self.are_equal:
@@ -106,6 +116,12 @@ class Move(ABC):
 
     def apply_to_picture(self, picture: Image, row: int) -> Image:
         return picture_like(picture, self.apply(np.asarray(picture), row))
+
+
+def after_moves(image: Array, moves: Sequence[Move], row: int) -> Array:
+    for move in moves:
+        image = move.apply(image, row)
+    return image
 
 
 class IndexMove(Move):

@@ -21,12 +21,11 @@ from minddata.ops.annotations import Path
 from minddata.ops.base import OneToOne, Op
 from minddata.ops.joint import IMAGE_AND_BOXES, Jointly, Views
 from minddata.ops.kinds import Geometric, sizes_of
-from minddata.ops.moves import Move, Sizes
+from minddata.ops.moves import Move, Sizes, after_moves
 from minddata.ops.row_key import direct_call_key
 
 Shortcut = Callable[..., Any]
 """From a row of arrays and PIL images, which it leaves as they are, to the user's own results."""
-_NO_DRAWS = Draws(np.zeros(1, np.uint64), 0)
 
 
 class CalledByRow(Op):
@@ -66,10 +65,10 @@ def shortcut(op: Op, row: Sequence[Any]) -> Shortcut | None:
         return None
     sizes = sizes_of(list(row))
     if isinstance(op, Views):
-        return partial(_views, [view.sample(_NO_DRAWS, sizes) for view in op.views])
+        return partial(_views, [view.fixed_moves(sizes) for view in op.views])
     if op.is_random:
         return lambda image: _moved(_drawn(op, sizes), image)
-    return partial(_moved, op.sample(_NO_DRAWS, sizes))
+    return partial(_moved, op.fixed_moves(sizes))
 
 
 def _on_array(call: Shortcut, value: Array) -> Any:
@@ -91,9 +90,7 @@ def _owned(result: Any, given: Any) -> Any:
 
 
 def _moved(moves: Sequence[Move], image: Array) -> Array:
-    result = image
-    for move in moves:
-        result = move.apply(result, 0)
+    result = after_moves(image, moves, 0)
     return result.copy() if result is image or result.base is not None else result
 
 
@@ -109,7 +106,7 @@ def _views(views: Sequence[Sequence[Move]], image: Array) -> Array | tuple[Array
 def _paths(op: Geometric, sizes: Sizes) -> Callable[[], Path]:
     if op.is_random:
         return lambda: Path.of(_drawn(op, sizes), sizes)
-    path = Path.of(op.sample(_NO_DRAWS, sizes), sizes)
+    path = Path.of(op.fixed_moves(sizes), sizes)
     return lambda: path
 
 

@@ -75,7 +75,8 @@ class PlainStep(Step):
     def _check_rows(self, columns: Sequence[Column], position: int) -> None:
         """The checks that the plan could not make, since it did not know dtypes or sizes."""
         if len(columns) == 1:
-            self._check((form_of(columns[0]),), position, position + 1)
+            for form in forms_to_check(columns[0]):
+                self._check((form,), position, position + 1)
             return
         for row in range(len(columns[0])):
             forms = (form_of(column.select(c, slice(row, row + 1))) for c in columns)
@@ -91,3 +92,15 @@ def form_of(values: Column) -> Form:
     if isinstance(values, Unwritten):
         return DataType.from_numpy(values.dtype), values.shape[1:]
     return values.form() if isinstance(values, Pictures) else column.form(column.load(values))
+
+
+def forms_to_check(values: Column) -> list[Form]:
+    """What the rows share, and then the forms of those whose mistakes that would hide."""
+    dtype, shape = shared = form_of(values)
+    if len(shape) < 2 or None not in shape:
+        return [shared]
+    if len(shape) > 2 and shape[-1] is None:  # their channels differ, or come first
+        rows = (column.select(values, slice(row, row + 1)) for row in range(len(values)))
+        return [shared, *dict.fromkeys(map(form_of, rows))]
+    arrays = values if isinstance(values, list) else ()
+    return [shared, *[(dtype, row.shape) for row in arrays if not row.size]]

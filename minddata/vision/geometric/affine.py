@@ -151,7 +151,7 @@ class _Rotation(_Warping):
 
     def _turned(self, sizes: Sizes, angles: Sequence[float]) -> Sequence[Move]:
         matrices, expanded = zip(*(self._turn(*row) for row in sizes.beside(angles)), strict=True)
-        after = Sizes.of(list(expanded)) if self.expand else sizes
+        after = Sizes.of(list(expanded)).within_limit() if self.expand else sizes
         return [Warp(matrices, *after, self.resample, self.fill_value)]  # type: ignore[arg-type]
 
     def _turn(self, height: int, width: int, degrees: float) -> tuple[Array, tuple[int, int]]:

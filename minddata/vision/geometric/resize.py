@@ -52,7 +52,8 @@ class _ToSize(_Resizing):
         if not isinstance(self.size, int):
             return self.size[0], self.size[1]
         short = min(sizes) if sizes.are_equal else np.minimum(*sizes)
-        return sizes.height * self.size // short, sizes.width * self.size // short
+        resized = Sizes(sizes.height * self.size // short, sizes.width * self.size // short)
+        return resized.within_limit()
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.kernels.edits import Edit
 from minddata.kernels.levels import check_unit_range
-from minddata.ops.base import OneToOne, infer_named
+from minddata.ops.base import OneToOne
 from minddata.ops.kinds import check_channels_last
-from minddata.ops.pictures import Pictures
+from minddata.ops.pictures import Pictures, as_picture
 from minddata.ops.row_key import direct_call_key
 from minddata.ops.shortcuts import CalledByRow
 
@@ -58,16 +58,6 @@ def within(bounds: Any, roll: Iterator[Number]) -> Number:
 
 def shuffled(count: int, roll: Iterator[float]) -> list[int]:
     return sorted(range(count), key=lambda _: next(roll))
-
-
-def as_picture(pixels: Array) -> Image:
-    import PIL.Image
-
-    if pixels.shape[2:] == (3,) and pixels.dtype.char == "B":  # fromarray would clear it first
-        picture = PIL.Image.new("RGB", pixels.shape[1::-1], None)
-        picture.frombytes(np.ascontiguousarray(pixels).data)
-        return picture
-    return PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
 def editable(values: Column) -> Array | None:
@@ -111,10 +101,6 @@ class ImageOp(CalledByRow, OneToOne):
     def edit(self) -> Edit | None:
         """What it does to uint8 RGB, if the loop over whole blocks knows that."""
         return None
-
-    def check_alone(self, value: Array) -> None:
-        """Among rows of different shapes, `output` saw only the sizes that they share."""
-        infer_named(self, [column.describe([value])])
 
     def compute_picture(self, picture: Image) -> Image:
         if picture.mode not in _PLAIN_MODES:
@@ -160,8 +146,6 @@ class Photometric(ImageOp):
         if value.ndim > 3:
             return np.stack([self.compute(frame) for frame in value])
         if value.ndim == 3 and (channels := value.shape[2]) != 3:
-            if channels not in self.channel_counts:
-                self.check_alone(value)
             if channels == 1:
                 return self.compute(value[..., 0])[..., None]
             if not self.adjusts_alpha:

@@ -7,24 +7,23 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from minddata.core import check
+from minddata.core import check, column
 from minddata.core.column import Column, Unwritten
 from minddata.core.keys import Draws, rolls
 from minddata.core.schema import Field
-from minddata.core.typing import Array, Shape
+from minddata.core.typing import Array, Box, Shape
 from minddata.kernels.levels import rounded
+from minddata.ops.base import infer_named
 from minddata.ops.kinds import check_channels_last, check_image
 from minddata.vision.photometric.base import Drawn, ImageOp, all_rolls, check_channels, within
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Box: TypeAlias = tuple[int, int, int, int]
-"""Top, left, height and width."""
 _MOST_CHANNELS = 4
 
 
@@ -173,7 +172,8 @@ class Erase(ImageOp):
     def compute(self, value: Array) -> Array:
         height, width = _size(value, is_hwc=True)
         if self.top >= height or self.left >= width:
-            self.check_alone(value)
+            # Among rows of different sizes, `output` saw none.
+            infer_named(self, [column.describe([value])])
         return self._paint.compute(value)
 
 

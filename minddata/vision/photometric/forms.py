@@ -14,11 +14,10 @@ from minddata.core.typing import Array
 from minddata.kernels.window import channel_count, height_axis
 from minddata.ops.base import OneToOne
 from minddata.ops.kinds import check_channels_last
-from minddata.ops.pictures import Pictures, is_picture
+from minddata.ops.pictures import Pictures, as_picture, is_picture
 from minddata.ops.shortcuts import CalledByRow, OnArrays
 from minddata.vision.photometric.base import (
     PIXEL_TYPES,
-    as_picture,
     check_channels,
     check_pixel_type,
 )

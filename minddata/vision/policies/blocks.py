@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minddata.core.keys import Draws
 from minddata.core.typing import Array
 from minddata.kernels.edits import Change, Edit
 from minddata.kernels.resize import Inter
@@ -56,7 +55,7 @@ class BlockSteps:
             if not isinstance(op, Geometric):
                 edits.append(op.edit)
                 continue
-            (move,) = op.sample(Draws(np.zeros(1, np.uint64), 0), Sizes(height, width))
+            (move,) = op.fixed_moves(Sizes(height, width))
             if height * width <= _MOST_MAPPED_PIXELS and op.resampling in (None, Inter.NEAREST):
                 edits.append(Edit(Change.GATHER, len(maps)))
                 maps.append(_pixel_map(move, height, width))
