@@ -48,20 +48,25 @@ def entry(name, value):
 
 def families():
     for name, module in sorted(vars(vision).items()):
-        if inspect.ismodule(module) and hasattr(module, "__all__"):
+        if inspect.ismodule(module) and not name.startswith("_"):
             yield f"vision: {name.replace('_', ' ')}", module
     yield "transforms", transforms
+
+
+def public_names(family):
+    modules = filter(inspect.ismodule, vars(family).values())
+    return {name: getattr(m, name) for m in modules for name in getattr(m, "__all__", ())}
 
 
 def render():
     index, sections = ["| Family | Names |", "|---|---|"], []
     for title, module in families():
-        names = sorted(module.__all__)
+        names = dict(sorted(public_names(module).items()))
         index.append(f"| {title} | {', '.join(f'[{n}](#{n.lower()})' for n in names)} |")
         sections += [
             f"## {title}",
             inspect.getdoc(module),
-            *(entry(name, getattr(module, name)) for name in names),
+            *(entry(name, value) for name, value in names.items()),
         ]
     return "\n\n".join([HEAD.strip(), "\n".join(index), *sections]) + "\n"
 

@@ -26,4 +26,5 @@ def test_the_benchmark_has_every_op():
         if inspect.isfunction(value) or (inspect.isclass(value) and not issubclass(value, Enum))
     }
     # operators.py times these, beside the libraries that have them.
-    assert ops - set(cases) - set(vision.model_input.__all__) == set()
+    timed_apart = {name for name in ops if "model_input" in getattr(vision, name).__module__}
+    assert ops - set(cases) - timed_apart == set()

@@ -2,6 +2,8 @@
 
 from minddata.ops.cast import CastTo
 
+__all__ = ["TypeCast"]
+
 
 class TypeCast(CastTo):
     """Cast numbers as C does: floats truncate towards zero, and integers wrap round.

@@ -14,6 +14,8 @@ from minddata.ops.base import Op, Transform
 from minddata.ops.branching import Branching
 from minddata.ops.function import as_ops
 
+__all__ = ["Compose", "RandomApply", "RandomChoice", "RandomOrder"]
+
 _MAX_ORDERS_TO_INFER = 120
 
 

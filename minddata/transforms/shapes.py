@@ -16,6 +16,8 @@ from minddata.core.values import as_array
 from minddata.kernels.padding import corner, pad_rows
 from minddata.ops.base import OneToOne, Op, only
 
+__all__ = ["Concatenate", "Duplicate", "PadEnd", "Slice", "Unique"]
+
 
 @dataclass(frozen=True)
 class PadEnd(OneToOne):

@@ -15,6 +15,8 @@ from minddata.core.typing import Array
 from minddata.kernels.padding import filler
 from minddata.ops.base import OneToOne
 
+__all__ = ["Fill", "Mask", "OneHot", "Relational"]
+
 
 class Relational(IntEnum):
     EQ = 0

@@ -1,7 +1,31 @@
 """Image transforms. Pass them to `Dataset.map`, or call them on an image."""
 
-from minddata.vision.codecs import *  # noqa: F403
-from minddata.vision.geometric import *  # noqa: F403
-from minddata.vision.model_input import *  # noqa: F403
-from minddata.vision.photometric import *  # noqa: F403
-from minddata.vision.policies import *  # noqa: F403
+# ruff: noqa: F403
+from minddata.vision.codecs.decode import *
+from minddata.vision.codecs.encode import *
+from minddata.vision.codecs.files import *
+from minddata.vision.codecs.index import *
+from minddata.vision.geometric.affine import *
+from minddata.vision.geometric.crop import *
+from minddata.vision.geometric.flip import *
+from minddata.vision.geometric.patches import *
+from minddata.vision.geometric.perspective import *
+from minddata.vision.geometric.resize import *
+from minddata.vision.geometric.with_boxes import *
+from minddata.vision.model_input.crop_and_resize import *
+from minddata.vision.model_input.crop_and_resize_shape import *
+from minddata.vision.model_input.hog import *
+from minddata.vision.model_input.hog_info import *
+from minddata.vision.model_input.space import *
+from minddata.vision.photometric.colour import *
+from minddata.vision.photometric.convert import *
+from minddata.vision.photometric.erase import *
+from minddata.vision.photometric.filters import *
+from minddata.vision.photometric.forms import *
+from minddata.vision.photometric.mix import *
+from minddata.vision.photometric.spaces import *
+from minddata.vision.photometric.tone import *
+from minddata.vision.photometric.whiten import *
+from minddata.vision.policies.automatic import *
+from minddata.vision.policies.custom import *
+from minddata.vision.policies.tables import *

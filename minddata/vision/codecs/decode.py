@@ -21,6 +21,8 @@ from minddata.ops.kinds import Decoder
 from minddata.ops.pictures import Pictures, as_picture
 from minddata.vision.geometric.resize import RandomResizedCrop
 
+__all__ = ["Decode", "RandomCropDecodeResize"]
+
 _ID_TYPES = {"voc": UINT8, "panoptic": DataType("int32"), None: UNKNOWN}
 
 

@@ -21,6 +21,8 @@ from minddata.ops.kinds import check_channels_last
 from minddata.ops.pictures import Pictures
 from minddata.ops.shortcuts import CalledByRow
 
+__all__ = ["Encode", "encode_jpeg", "encode_png"]
+
 _DEFAULT_QUALITY, _DEFAULT_LEVEL = 90, 6
 _DTYPES = {"jpeg": (UINT8,), "png": (UINT8, DataType("uint16"))}
 _CHANNELS = {"jpeg": (1, 3), "png": (1, 3, 4)}

@@ -12,6 +12,8 @@ from minddata.core.typing import Array
 from minddata.vision.codecs.decode import Decode
 from minddata.vision.codecs.encode import encode_jpeg, encode_png
 
+__all__ = ["ImageReadMode", "read_file", "read_image", "write_file", "write_jpeg", "write_png"]
+
 FileName = str | os.PathLike[str]
 
 

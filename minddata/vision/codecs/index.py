@@ -15,6 +15,8 @@ from minddata.kernels.jpeg_index import embedded, regions
 from minddata.ops.base import OneToOne
 from minddata.ops.kinds import check_encoded, encoded_bytes
 
+__all__ = ["IndexJpeg"]
+
 
 @dataclass(frozen=True)
 class IndexJpeg(OneToOne):

@@ -15,6 +15,8 @@ from minddata.kernels.warp import affine_matrix
 from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Move, Sizes, Warp
 
+__all__ = ["Affine", "RandomAffine", "RandomRotation", "Rotate"]
+
 
 def check_warp_filter(name: str, method: object) -> None:
     if (given := check.member(name, method, Inter)) not in CV_FILTERS:

@@ -13,6 +13,8 @@ from minddata.kernels.window import Border
 from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Ints, Move, Sizes, Window, anywhere
 
+__all__ = ["Border", "CenterCrop", "Crop", "Pad", "PadToSize", "RandomCrop"]
+
 
 def check_fits(
     top: int, left: int, height: int, width: int, sizes: Sizes, what: str = "a crop"

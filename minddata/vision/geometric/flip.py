@@ -9,6 +9,8 @@ from minddata.core.keys import Draws
 from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Mirror, Move, Sizes
 
+__all__ = ["HorizontalFlip", "RandomHorizontalFlip", "RandomVerticalFlip", "VerticalFlip"]
+
 
 @dataclass(frozen=True)
 class HorizontalFlip(Geometric):

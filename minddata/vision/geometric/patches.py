@@ -15,6 +15,8 @@ from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Ints, Mirror, Move, Sizes, Window
 from minddata.vision.geometric.crop import check_fits
 
+__all__ = ["FiveCrop", "SliceMode", "SlicePatches", "TenCrop"]
+
 _PLACES = (0, 0), (0, 1), (1, 0), (1, 1), (0.5, 0.5)
 
 

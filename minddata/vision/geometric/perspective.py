@@ -14,6 +14,8 @@ from minddata.ops.kinds import Geometric
 from minddata.ops.moves import IDENTITY, Move, Sizes, Warp
 from minddata.vision.geometric.affine import check_warp_filter
 
+__all__ = ["Perspective", "RandomPerspective"]
+
 Points = Sequence[Sequence[float]]
 
 

@@ -14,6 +14,16 @@ from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Ints, Move, Resample, Sizes, Window, at
 from minddata.vision.geometric.crop import Crop, PadToSize
 
+__all__ = [
+    "Inter",
+    "LetterBox",
+    "LimitSize",
+    "RandomResize",
+    "RandomResizedCrop",
+    "Resize",
+    "ResizedCrop",
+]
+
 _RANDOM_FILTERS = np.array([Inter.NEAREST, Inter.BILINEAR, Inter.BICUBIC, Inter.AREA])
 
 

@@ -32,6 +32,16 @@ from minddata.vision.geometric.crop import RandomCrop
 from minddata.vision.geometric.flip import RandomHorizontalFlip, RandomVerticalFlip
 from minddata.vision.geometric.resize import RandomResize, RandomResizedCrop, Resize
 
+__all__ = [
+    "BoundingBoxAugment",
+    "RandomCropWithBBox",
+    "RandomHorizontalFlipWithBBox",
+    "RandomResizeWithBBox",
+    "RandomResizedCropWithBBox",
+    "RandomVerticalFlipWithBBox",
+    "ResizeWithBBox",
+]
+
 
 class _WithBBox(Geometric):
     def parts(self) -> Sequence[Op]:

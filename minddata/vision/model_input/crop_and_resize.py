@@ -21,6 +21,8 @@ from minddata.vision.model_input.crop_and_resize_shape import (
     infer_crop_and_resize_shape,
 )
 
+__all__ = ["CropAndResize"]
+
 _LARGEST = float(np.finfo(np.float32).max)
 
 

@@ -11,6 +11,8 @@ from minddata.core.dtype import UNKNOWN, DataType
 from minddata.core.layout import Layout
 from minddata.core.typing import Shape
 
+__all__ = ["InferStatus", "InferredShape", "TensorInfo", "infer_crop_and_resize_shape"]
+
 NHWC = Layout("NHWC")
 
 

@@ -17,6 +17,8 @@ from minddata.core.typing import Array, Shape
 from minddata.ops.shortcuts import CalledByRow
 from minddata.vision.model_input.hog_info import HOGInfo, HOGNormType, PhaseType
 
+__all__ = ["HOG", "HOGBlockNormalization", "HOGGradient", "HOGOrientationBinning"]
+
 _INT16 = DataType("int16")
 _USUAL = HOGInfo()
 

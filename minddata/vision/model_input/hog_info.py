@@ -5,6 +5,8 @@ from enum import IntEnum
 
 from minddata.core import check
 
+__all__ = ["HOGInfo", "HOGNormType", "PhaseType"]
+
 
 class HOGNormType(IntEnum):
     """How a block is normalised. L2HYS_NORM is L2, a clip, and L2 again."""

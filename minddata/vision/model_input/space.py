@@ -14,6 +14,8 @@ from minddata.core.typing import Array, Shape
 from minddata.kernels import space
 from minddata.ops.base import OneToOne
 
+__all__ = ["BatchToSpaceND", "SpaceToBatchND"]
+
 
 @dataclass(frozen=True)
 class _BlockOp(OneToOne):

@@ -21,6 +21,15 @@ from minddata.vision.photometric.tone import AdjustBrightness
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+__all__ = [
+    "AdjustContrast",
+    "AdjustHue",
+    "AdjustSaturation",
+    "RandomColor",
+    "RandomColorAdjust",
+    "RandomLighting",
+]
+
 # The principal components of ImageNet's colours, one a column, times their eigenvalues, as
 # used since Krizhevsky et al., "ImageNet Classification with Deep Convolutional Neural Networks".
 _COMPONENTS = np.array(

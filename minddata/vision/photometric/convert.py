@@ -18,6 +18,8 @@ from minddata.ops.cast import CastTo
 from minddata.ops.kinds import Pointwise, check_channels_last, check_image, check_numbers
 from minddata.ops.shortcuts import OnArrays
 
+__all__ = ["HWC2CHW", "Normalize", "NormalizePad", "Rescale", "ToTensor", "ToType"]
+
 
 @dataclass(frozen=True)
 class Rescale(OnArrays, Pointwise):

@@ -24,6 +24,8 @@ from minddata.vision.photometric.base import Drawn, ImageOp, all_rolls, check_ch
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+__all__ = ["CutOut", "Erase", "RandomErasing"]
+
 _MOST_CHANNELS = 4
 
 

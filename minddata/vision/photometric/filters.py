@@ -18,6 +18,8 @@ from minddata.vision.photometric.base import (
     within,
 )
 
+__all__ = ["AdjustSharpness", "GaussianBlur", "RandomAdjustSharpness", "RandomSharpness"]
+
 
 @dataclass(frozen=True)
 class GaussianBlur(Photometric):

@@ -22,6 +22,8 @@ from minddata.vision.photometric.base import (
     check_pixel_type,
 )
 
+__all__ = ["ToNumpy", "ToPIL", "get_image_num_channels", "get_image_size"]
+
 
 @dataclass(frozen=True)
 class ToNumpy(OnArrays):

@@ -21,6 +21,8 @@ from minddata.ops.row_key import direct_call_key
 from minddata.ops.shortcuts import CalledByRow
 from minddata.vision.photometric.base import check_pixel_type, shuffled
 
+__all__ = ["CutMixBatch", "ImageBatchFormat", "MixUp", "MixUpBatch"]
+
 _FLOAT64 = DataType("float64")
 Batch: TypeAlias = tuple[Array, Array]
 """Images and their labels."""

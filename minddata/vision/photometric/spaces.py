@@ -25,6 +25,8 @@ from minddata.vision.photometric.base import (
     check_pixel_type,
 )
 
+__all__ = ["ConvertColor", "ConvertMode", "Grayscale", "HsvToRgb", "RandomGrayscale", "RgbToHsv"]
+
 
 class ConvertMode(IntEnum):
     """The conversions of `ConvertColor`, with OpenCV's names and numbers."""

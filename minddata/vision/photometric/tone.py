@@ -19,6 +19,21 @@ from minddata.vision.photometric.base import ImageOp, Photometric, Sometimes, Tw
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+__all__ = [
+    "AdjustBrightness",
+    "AdjustGamma",
+    "AutoContrast",
+    "Equalize",
+    "Invert",
+    "Posterize",
+    "RandomAutoContrast",
+    "RandomEqualize",
+    "RandomInvert",
+    "RandomPosterize",
+    "RandomSolarize",
+    "Solarize",
+]
+
 
 class _Curve(Photometric, Pointwise):
     """Each value depends on one input value alone."""

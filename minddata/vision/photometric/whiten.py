@@ -11,6 +11,8 @@ from minddata.core.typing import Array
 from minddata.ops.kinds import check_numbers
 from minddata.ops.shortcuts import OnArrays
 
+__all__ = ["LinearTransformation"]
+
 
 def _own_floats(name: str, value: object) -> Array:
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf":

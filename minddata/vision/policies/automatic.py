@@ -20,6 +20,8 @@ from minddata.vision.policies.blocks import BlockSteps
 from minddata.vision.policies.steps import SEARCH_SPACE, STANDARD, WIDE, Limits, Steps
 from minddata.vision.policies.tables import TABLES, AutoAugmentPolicy
 
+__all__ = ["AutoAugment", "RandAugment", "TrivialAugmentWide"]
+
 
 class _Published(Policy):
     """Each distinct op is a branch."""

@@ -12,6 +12,8 @@ from minddata.ops.function import as_ops
 from minddata.vision.photometric.base import shuffled
 from minddata.vision.policies.base import Policy, Route
 
+__all__ = ["RandomSelectSubpolicy", "UniformAugment"]
+
 
 @dataclass(frozen=True)
 class RandomSelectSubpolicy(Policy):

@@ -12,18 +12,19 @@ from minddata.kernels.window import Border
 from minddata.ops.base import Op
 from minddata.ops.kinds import Geometric
 from minddata.ops.moves import Ints, Move, Sizes, Window
-from minddata.vision import geometric, photometric
+from minddata.vision.geometric import affine
+from minddata.vision.photometric import colour, filters, tone
 
 _ENHANCERS: dict[str, Callable[[float], Op]] = {
-    "Brightness": photometric.AdjustBrightness,
-    "Color": photometric.AdjustSaturation,
-    "Contrast": photometric.AdjustContrast,
-    "Sharpness": photometric.AdjustSharpness,
+    "Brightness": tone.AdjustBrightness,
+    "Color": colour.AdjustSaturation,
+    "Contrast": colour.AdjustContrast,
+    "Sharpness": filters.AdjustSharpness,
 }
 _WITHOUT_LEVEL = {
-    "AutoContrast": photometric.AutoContrast(),
-    "Equalize": photometric.Equalize(),
-    "Invert": photometric.Invert(),
+    "AutoContrast": tone.AutoContrast(),
+    "Equalize": tone.Equalize(),
+    "Invert": tone.Invert(),
 }
 _SIGNED = ("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate", *_ENHANCERS)
 SEARCH_SPACE = ("Identity", *_SIGNED, "Posterize", "Solarize", "AutoContrast", "Equalize")
@@ -84,14 +85,14 @@ class Steps:
         if name in _ENHANCERS:
             return _ENHANCERS[name](1 + limits.enhancement * strength)
         if name == "Posterize":
-            return photometric.Posterize(8 - round(limits.lost_bits * strength))
+            return tone.Posterize(8 - round(limits.lost_bits * strength))
         if name == "Solarize":
-            return photometric.Solarize(round(255 * (1 - strength), 6))
+            return tone.Solarize(round(255 * (1 - strength), 6))
         if name == "Rotate":
-            return geometric.Rotate(limits.degrees * strength, self.interpolation, fill_value=fill)
+            return affine.Rotate(limits.degrees * strength, self.interpolation, fill_value=fill)
         if name.startswith("Translate"):
             share, pixels = limits.share * strength, limits.pixels * strength
             return Translate(is_vertical, share, pixels, self.fill_value)
         angle = math.degrees(limits.shear * strength)
         shear = (0, angle) if is_vertical else (angle, 0)
-        return geometric.Affine(0, (0, 0), 1, shear, self.interpolation, fill)
+        return affine.Affine(0, (0, 0), 1, shear, self.interpolation, fill)

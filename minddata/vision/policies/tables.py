@@ -6,6 +6,8 @@ from Data" (CVPR 2019). A line is two steps, each a name, a probability and a le
 
 from enum import Enum
 
+__all__ = ["AutoAugmentPolicy"]
+
 
 class AutoAugmentPolicy(Enum):
     """The dataset on which a policy was found."""
