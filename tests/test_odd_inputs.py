@@ -65,10 +65,11 @@ def outcome(call):
     ds.config.set_seed(1)
     try:
         return call()
-    except (TypeError, ValueError):
-        return None
-    except ds.PipelineError as error:
-        assert isinstance(error.__cause__, TypeError | ValueError), error
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, ds.PipelineError) else error
+        # OpenCV 4 warps no side of 32,767 pixels or more.
+        if not isinstance(cause, TypeError | ValueError) and "SHRT_MAX" not in str(cause):
+            raise
         return None
 
 
