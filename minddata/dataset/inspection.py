@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from minddata.plan.explain import explain
 from minddata.plan.nodes import Node, Pull
 from minddata.plan.ordering import Fetch, Repeat, Slice
 from minddata.plan.recovery import with_recovery
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _ESTIMATE_ITEMS = 8
 
@@ -43,6 +46,22 @@ class Inspection:
     def explain(self) -> str:
         """The optimised plan as text. Ops joined by `+` run as one step."""
         return explain(with_recovery(self._plan, settings.error_mode))
+
+    def preview(self, count: int = 16, *, per_line: int | None = None, size: int = 224) -> Image:
+        """A contact sheet of `count` rows of the next pass, as a PIL image.
+
+        It shows labels, boxes, masks and keypoints, with normalisation undone and each long side
+        at `size` pixels. Unbatched rows in a fixed order are taken at even steps.
+        """
+        from minddata.preview.sheet import contact_sheet  # it loads Pillow
+
+        return contact_sheet(
+            with_recovery(self._plan, settings.error_mode),
+            self._epochs.upcoming_pass(),
+            check.integer("count", count, 1),
+            None if per_line is None else check.integer("per_line", per_line, 1),
+            check.integer("size", size, 16),
+        )
 
     def get_col_names(self) -> list[str]:
         return list(self.schema)

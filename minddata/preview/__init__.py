@@ -1,0 +1,1 @@
+"""A contact sheet of a plan's rows."""
