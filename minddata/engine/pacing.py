@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 
 MORSEL_SECONDS = 0.07
-MORSEL_BYTES = 40 << 20  # the budget must hold more than one for each worker, or some would idle
 JOB_BYTES = 8 << 20
 PREFETCH_BYTES = 128 << 20
 PREFETCH_BYTES_PER_WORKER = 64 << 20
 FIRST_MORSEL_ROWS = 4
 _MAX_GROWTH = 16
+_FIRST_MORSELS_PER_WORKER = 16
 
 
 class Pacing:
@@ -25,7 +25,7 @@ class Pacing:
         self._max_jobs = max(max_jobs, workers + 1)
         self._budget = max(PREFETCH_BYTES, workers * PREFETCH_BYTES_PER_WORKER)
         self._item_bytes: float | None = None
-        self._waiting = 0.0
+        self._waiting, self._is_growing = 0.0, True
         self.morsel_rows = min(FIRST_MORSEL_ROWS, max_rows)
 
     def for_items_of(self, rows_per_item: int) -> Pacing:
@@ -41,12 +41,23 @@ class Pacing:
         fitting = int(JOB_BYTES / max(self._item_bytes or 1, 1))
         return max(1, min(self.morsel_rows // self._rows_per_item, fitting))
 
+    def morsels_for(self, rows: int) -> int:
+        """Into how many morsels to cut a job, so that those within the budget busy all workers."""
+        if self._item_bytes is None:
+            return min(-(-rows // self.morsel_rows), _FIRST_MORSELS_PER_WORKER * self.workers)
+        jobs = self._budget // max(self._item_bytes * self.items_per_job, 1)
+        return max(round(rows / self.morsel_rows), math.ceil(self.workers / max(jobs - 1, 1)))
+
     def has_room(self, jobs: int, items: int) -> bool:
         """Whether another job may join the `jobs` that hold `items` undelivered items."""
+        # Until morsels have their size, just keep the workers busy: small ones cost more per row.
+        is_idle = items * self._rows_per_item < self.workers * self.morsel_rows
+        if self._item_bytes is None:
+            return is_idle
         if jobs < 2:
             return True
-        if self._item_bytes is None:  # until sizes are known, just keep the workers busy
-            return items * self._rows_per_item < self.workers * self.morsel_rows
+        if self._is_growing and not is_idle:
+            return False
         wanted = (items + self.items_per_job) * self._item_bytes
         return jobs < self._max_jobs and wanted <= self._budget
 
@@ -55,5 +66,6 @@ class Pacing:
         # Sizes fall back slowly, so that a few small rows do not open the gates.
         self._item_bytes = max(size / items, (self._item_bytes or 0) * 0.75)
         fitting = MORSEL_SECONDS * rows / max(seconds + self._waiting * items, 1e-9)
-        fitting = min(fitting, MORSEL_BYTES * rows / max(size, 1))
-        self.morsel_rows = min(math.ceil(fitting), self.morsel_rows * _MAX_GROWTH, self._max_rows)
+        fitting = min(math.ceil(fitting), self._max_rows)
+        rows = min(fitting, max(rows, self.morsel_rows * _MAX_GROWTH))
+        self._is_growing, self.morsel_rows = rows > 4 * self.morsel_rows, rows
