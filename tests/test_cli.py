@@ -245,6 +245,13 @@ def test_a_plain_export_keeps_bytes_names_and_order(run):
     assert len(stored("out.parquet")) == 5
 
 
+@pytest.mark.parametrize("options", ["--max-size 30", "--max-size 30 --index-jpeg"])
+def test_prepared_pictures_keep_their_names(run, options):
+    run(f"export photos out.parquet {options}")
+    names = [f"{file.parent.name}/{file.name}" for file in sorted(Path("photos").glob("*/*"))]
+    assert [each["path"] for each in pq.read_table("out.parquet")["image"].to_pylist()] == names
+
+
 def test_format_and_part_size(run):
     out = run("export photos out --format ipc --part-size 10kB").out
     parts = list(Path("out").glob("*.arrow"))

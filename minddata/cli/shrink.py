@@ -66,6 +66,10 @@ class Shrink(Op):
     """The images come first."""
     are_encoded: tuple[bool, ...]
 
+    @property
+    def keeps_file_names(self) -> bool:  # type: ignore[override]
+        return self.are_encoded == (True,)  # the engine carries them for one column alone
+
     def infer(self, fields: Sequence[Field]) -> list[Field]:
         results = []
         for field, role, is_encoded in zip(fields, self.roles, self.are_encoded, strict=True):

@@ -14,7 +14,8 @@ from minddata.cli.terminal import counted, tell
 from minddata.core.roles import Mask
 from minddata.dataset.dataset import Dataset
 from minddata.kernels.decode import image_format
-from minddata.sources.base import SourceDataset, sampling_chain
+from minddata.order.sampling import Sampling
+from minddata.sources.base import SourceDataset
 from minddata.sources.image_folder import ImageFolderDataset
 from minddata.sources.local_files import is_visible
 from minddata.sources.picture_files import PICTURE_SUFFIXES, PictureFiles, PictureTable
@@ -163,4 +164,4 @@ def _pictures(files: Sequence[Location], shuffle: bool) -> Dataset:
     names = [file.path[len(root) :].lstrip("/") for file in files]
     columns = {"path": Texts(text_array(names))}
     table = PictureTable(f"pictures in {root}", PictureFiles(Path(root), names), columns)
-    return SourceDataset(table, sampling_chain(None, shuffle, None, None, None, "pad"), None)
+    return SourceDataset(table, [Sampling.of(shuffle, None, None, None, "pad")], None)
