@@ -14,6 +14,7 @@ from minddata.dataset.inspection import Inspection
 from minddata.dataset.iterators import DictIterator, TupleIterator
 from minddata.engine.run import Span
 from minddata.export.files import export
+from minddata.export.job import MAX_FILES
 from minddata.export.records import Records
 from minddata.plan.nodes import Select
 from minddata.plan.recovery import with_recovery
@@ -66,12 +67,23 @@ class Outputs(Inspection):
         *,
         overwrite: bool = False,
         part_bytes: int | None = None,
+        executor: str | None = None,
     ) -> None:
         """Store one epoch's rows: in one file if `path` ends in .parquet, else in a folder.
 
-        A folder's parts hold about `part_bytes` each, 512 MiB by default.
+        A folder's parts hold about `part_bytes` each, 512 MiB by default. With `executor="ray"`,
+        the cluster that `ray.init()` has joined writes them.
         """
-        export(self._plan, self._epochs.begin_pass, path, "parquet", overwrite, None, part_bytes)
+        export(
+            self._plan,
+            self._epochs.begin_pass,
+            path,
+            "parquet",
+            overwrite,
+            None,
+            part_bytes,
+            executor,
+        )
 
     def to_ipc(
         self,
@@ -79,9 +91,12 @@ class Outputs(Inspection):
         *,
         overwrite: bool = False,
         part_bytes: int | None = None,
+        executor: str | None = None,
     ) -> None:
         """As `to_parquet`, in Arrow IPC: one file if `path` ends in .arrow, else a folder."""
-        export(self._plan, self._epochs.begin_pass, path, "ipc", overwrite, None, part_bytes)
+        export(
+            self._plan, self._epochs.begin_pass, path, "ipc", overwrite, None, part_bytes, executor
+        )
 
     def save(
         self,
@@ -92,5 +107,5 @@ class Outputs(Inspection):
         overwrite: bool = False,
     ) -> None:
         """Store one epoch's rows as "parquet" or "ipc": one file, or a folder of `num_files`."""
-        count = check.integer("num_files", num_files, 1, 100_000)
+        count = check.integer("num_files", num_files, 1, MAX_FILES)
         export(self._plan, self._epochs.begin_pass, file_name, file_type, overwrite, count)

@@ -1,17 +1,25 @@
 """The progress bar of an export. It shows only on a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias, TypeVar
 
-import pyarrow as pa
+from minddata.plan.nodes import Node
 
-from minddata.export.records import Records
+T = TypeVar("T")
+Advance: TypeAlias = Callable[[int], object]
 
 
-def with_progress(records: Records, items: int | None, name: str) -> Iterator[pa.RecordBatch]:
+@contextmanager
+def progress(plan: Node, name: str, total: int | None, done: int = 0) -> Iterator[Advance]:
     from tqdm import tqdm
 
-    unit = " batches" if records.depth else " rows"
-    with tqdm(total=items, desc=name, unit=unit, disable=None) as bar:
-        for batch in records.items():
-            yield batch
-            bar.update(records.items_in(batch))
+    unit = " batches" if plan.batch_depth else " rows"
+    with tqdm(total=total, initial=done, desc=name, unit=unit, disable=None) as bar:
+        yield bar.update
+
+
+def counted(batches: Iterable[T], items_in: Callable[[T], int], advance: Advance) -> Iterator[T]:
+    for batch in batches:
+        yield batch
+        advance(items_in(batch))

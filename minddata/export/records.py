@@ -32,11 +32,19 @@ class Records:
     """One record batch for each batch of a batched plan; otherwise rows in runs of any length.
 
     What the plan does not know of a column, its dtype and rank, is taken from the first row.
+    Bad rows are noted in `report` or, without one, end in a warning.
     """
 
-    def __init__(self, plan: Node, spans: Iterable[Span], schema: RowSchema | None = None) -> None:
+    def __init__(
+        self,
+        plan: Node,
+        spans: Iterable[Span],
+        schema: RowSchema | None = None,
+        report: Report | None = None,
+    ) -> None:
         self.depth = plan.batch_depth
-        self._run = Run(plan, spans, column.computed)
+        self._run = Run(plan, spans, column.computed, report)
+        self._warns = report is None
         self._blocks = self._run.blocks()
         self._first: Block | None = None
         self.schema = self._resolve(plan.schema) if schema is None else schema
@@ -96,7 +104,8 @@ class Records:
                 yield from self._record_batches(block)
             for block in self._blocks:
                 yield from self._record_batches(block)
-            warn_of_bad_rows(self._run.report)
+            if self._warns:
+                warn_of_bad_rows(self._run.report)
         finally:
             self.close()
 

@@ -1,9 +1,12 @@
 """Changes to a disk or store. A file appears whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
+import sys
 import tempfile
+import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -16,26 +19,63 @@ from minddata.storage.locations import Location
 _OBJECT_STORES = ("s3", "gcs")
 _MOST_THAT_S3_COPIES = 5 * 10**9
 _UPLOAD_CHUNK = 80 << 20  # pyarrow sends it as parts of 10 MiB, side by side
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def beside(target: Location, ending: str) -> Location:
+    """A hidden name that belongs to `target` alone, and is short enough for any disk."""
+    checksum = zlib.crc32(os.fsencode(target.name))
+    return target.parent / f".{target.name[:48]}.{checksum:08x}.{ending}"
 
 
 @contextmanager
 def replacing(target: Location) -> Iterator[Path]:
     """A temporary local path. On success it is synced or uploaded, and takes `target`'s place."""
-    hidden = target.parent / f".{target.name[:48]}.{secrets.token_hex(4)}.tmp"
+    hidden = beside(target, f"{secrets.token_hex(4)}.tmp")
     if target.is_remote:
         # Spooled, because pyarrow completes an upload that is dropped halfway, and cannot retry.
-        with tempfile.TemporaryDirectory(prefix="minddata-") as folder:
-            yield (temporary := Path(folder, "upload"))
+        with _naming_full(tempfile.gettempdir()), _spool() as temporary:
+            yield temporary
             _upload(Location.of(temporary), target, hidden)
         return
     temporary = Path(hidden.path)
     try:
-        yield temporary
-        _sync(hidden, os.O_RDWR)
-        move(hidden, target)
-        sync_folder(target.parent)
+        with _naming_full(target.path):
+            yield temporary
+            _sync(hidden, os.O_RDWR)
+            move(hidden, target)
+            sync_folder(target.parent)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming_full(place: str) -> Iterator[None]:
+    """Arrow does not say where it ran out of room."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise OSError(error.errno, os.strerror(error.errno), place) from error
+        raise
+
+
+@contextmanager
+def _spool() -> Iterator[Path]:
+    if sys.platform == "linux":  # a file without a name, which a killed process cannot leave behind
+        with tempfile.TemporaryFile() as file:
+            yield Path(f"/proc/self/fd/{file.fileno()}")
+    else:
+        with tempfile.TemporaryDirectory(prefix="minddata-") as folder:
+            yield Path(folder, "upload")
+
+
+def remove_temporaries(folder: Location, target: Location | None = None) -> None:
+    """What killed writers left on a disk, of `target` or of any file. None may still be at work."""
+    start = "." if target is None else beside(target, "").name
+    for file in () if folder.is_remote else Path(folder.path).glob(".*.tmp"):
+        if file.name.startswith(start):
+            file.unlink(missing_ok=True)
 
 
 def _upload(file: Location, target: Location, hidden: Location) -> None:

@@ -4,15 +4,17 @@ import json
 import re
 from typing import Any
 
+import xxhash
+
 from minddata.core.errors import ReadError
 from minddata.storage.atomic import replacing
 from minddata.storage.locations import Location
-from minddata.storage.metadata import FORMAT_VERSION, check_version
+from minddata.storage.metadata import FORMAT_VERSION, parse_document, untrusted
 
 # Other readers skip names that start with an underscore.
 MANIFEST = "_manifest.json"
 PENDING = "_pending"
-PART_NAME = re.compile(r"part-\d{5,}-[0-9a-f]{8}\.\w+")
+PART_NAME = re.compile(r"part-\d{5,}-(?P<export_id>[0-9a-f]{8})(?P<suffix>\.\w+)", re.ASCII)
 
 
 def part_name(number: int, export_id: str, suffix: str) -> str:
@@ -20,29 +22,44 @@ def part_name(number: int, export_id: str, suffix: str) -> str:
 
 
 def write_document(path: Location, **content: Any) -> None:
+    document = {"version": FORMAT_VERSION, **content, "checksum": _checksum(content)}
     with replacing(path) as temporary:
-        temporary.write_text(json.dumps({"version": FORMAT_VERSION, **content}, indent=1))
+        temporary.write_text(json.dumps(document, indent=1))
 
 
 def read_document(path: Location) -> dict[str, Any]:
-    try:
-        document: dict[str, Any] = json.loads(path.read())
-        check_version(document)
-    except (ValueError, KeyError, TypeError, ReadError) as error:
-        raise ReadError(f"{path}: {error}") from error
-    return document
+    """The content that was written. A changed number in it would give wrong rows, unnoticed."""
+    data = path.read()
+    with untrusted(str(path)):
+        content = parse_document(data)
+        if content.pop("checksum") != _checksum(content):
+            raise ValueError("its checksum does not match")
+    return content
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return xxhash.xxh64_hexdigest(json.dumps(content, sort_keys=True).encode())
+
+
+def listed_parts(folder: Location) -> list[str]:
+    """The names in the manifest: one export's parts, in order."""
+    match read_document(folder / MANIFEST).get("parts"):
+        case [str(first), *_] as names if ours := PART_NAME.fullmatch(first):
+            if names == (expected := [part_name(n, *ours.groups()) for n in range(len(names))]):
+                return expected
+    raise ReadError(f"{folder / MANIFEST} is damaged: it does not list the parts")
 
 
 def finished_parts(folder: Location) -> list[Location] | None:
     """The parts of an export, or None if `folder` is no export. An unfinished one is refused."""
+    # Asked first, because a writer removes it only after the manifest is there.
+    is_pending = (folder / PENDING).found()
     if (folder / MANIFEST).found():
-        names = read_document(folder / MANIFEST).get("parts")
-        if not isinstance(names, list) or not all(PART_NAME.fullmatch(str(n)) for n in names):
-            raise ReadError(f"{folder / MANIFEST}: it does not list the parts")
+        names = listed_parts(folder)
         present = {entry.name: entry for entry in folder.entries()}
         if missing := [name for name in names if name not in present]:
             raise ReadError(f"{folder}: {missing[0]} is in the manifest, but not in the folder")
         return [present[name] for name in names]
-    if (folder / PENDING).found():
+    if is_pending:
         raise ReadError(f"{folder}: the export is unfinished; run it again to complete it")
     return None
