@@ -28,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """The exit status: 0, 1 if `check` found bad rows, and 2 for an error."""
     words = list(sys.argv[1:] if argv is None else argv)
     args = _parser().parse_args(words or ["--help"])
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we name bad files
+    # OpenCV would add its own lines on each bad file. The function has moved since 4.11.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
