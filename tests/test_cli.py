@@ -22,10 +22,10 @@ import minddata as ds
 from minddata import roles, vision
 from minddata.cli import main
 from minddata.cli.bottleneck import bottleneck
-from tests import s3
+from tests import ray_cluster, s3
 from tests.support import assert_same, assert_same_rows, encode, picture, rows, values
 
-bucket, s3_server = s3.bucket, s3.s3_server
+bucket, s3_server, cluster = s3.bucket, s3.s3_server, ray_cluster.cluster
 ROOT = Path(__file__).resolve().parents[1]
 RECORDS = ROOT / "tests/fixtures/records"
 HEAD = "import numpy as np, minddata as ds; from minddata import roles, transforms, vision\n"
@@ -178,6 +178,7 @@ def test_a_script_finds_its_neighbours_and_does_not_start_training(run):
         ("export photos out.tar", ".tar cannot be written"),
         ("export photos out.arrow --format parquet", "cannot hold parquet"),
         ("export photos out.arrow --part-size 1MB", "needs a folder"),
+        ("export photos out.arrow --executor ray", "needs a folder"),
         ("export photos out --part-size 256", "not a size like"),
         ("export photos out --quality 80", "needs --max-size"),
         ("export photos out --max-size 9 --quality 101", "from 1 to 100"),
@@ -522,3 +523,20 @@ def test_the_bottleneck_in_one_second_on_two_workers(pipeline, stages, words):
     names = {"map": str(plan), "read": f"read {photos._plan.source}"}
     seconds = Counter({names[stage]: spent for stage, spent in stages.items()})
     assert re.search(words, bottleneck(plan, seconds, 1.0, 2))
+
+
+# Ray comes last, since its cluster runs until the module ends.
+
+
+def test_without_ray(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert "install minddata[ray]" in run("export photos out --executor ray", 2).err
+
+
+def test_an_export_on_ray_equals_the_local_one(run, cluster, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", cluster.address)
+    options = "--max-size 30 --part-size 5kB"
+    result = process(f"export photos ray {options} --executor ray", timeout=120)
+    assert result.returncode == 0, result.stderr
+    run(f"export photos local {options}")
+    assert_same_rows(stored("ray"), stored("local"))

@@ -54,6 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="COLUMN",
         help="neither shrink nor index this column; may be repeated",
     )
+    add("--executor", choices=["ray"], help="write a folder's parts on a running Ray cluster")
     add("--overwrite", action="store_true", help="replace an earlier export")
 
 
@@ -62,9 +63,13 @@ def run(args: Namespace) -> int:
     file_type = _checked_format(args, target)
     started = time.perf_counter()
     dataset, changed = _prepared(open_source(args.source, args.mask), args)
+    if args.executor:
+        _join_ray()
     write = dataset.to_parquet if file_type == "parquet" else dataset.to_ipc
     try:
-        write(args.target, overwrite=args.overwrite, part_bytes=args.part_size)
+        write(
+            args.target, overwrite=args.overwrite, part_bytes=args.part_size, executor=args.executor
+        )
     except KeyboardInterrupt:
         if dataset._plan.is_indexed and (target / PENDING).found():
             tell("Stopped. The same command goes on from the last whole part.")
@@ -99,8 +104,9 @@ def _checked_format(args: Namespace, target: Location) -> str:
         raise ValueError(
             f"{target.name} cannot hold {args.format}; rename it, or leave --format out"
         )
-    if named and args.part_size:
-        raise ValueError(f"--part-size needs a folder as TARGET, and {target.name} is one file")
+    for option, value in ("--part-size", args.part_size), ("--executor", args.executor):
+        if named and value:
+            raise ValueError(f"{option} needs a folder as TARGET, and {target.name} is one file")
     if args.quality and not args.max_size:
         raise ValueError("--quality needs --max-size; without that, no picture is encoded again")
     if args.as_is and not (args.max_size or args.index_jpeg):
@@ -115,6 +121,15 @@ def _checked_format(args: Namespace, target: Location) -> str:
 
 def _resolved(place: Location) -> PurePosixPath:
     return PurePosixPath(str(place) if place.is_remote else os.path.realpath(place.path))
+
+
+def _join_ray() -> None:
+    try:
+        import ray
+    except ImportError:
+        raise ValueError("--executor ray needs Ray; install minddata[ray]") from None
+    if not ray.is_initialized():  # a script may have joined its own
+        ray.init(address="auto", logging_level="ERROR")  # "auto" never starts a cluster
 
 
 def _prepared(dataset: Dataset, args: Namespace) -> tuple[Dataset, list[str]]:
