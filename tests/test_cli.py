@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image, ImageOps
@@ -540,3 +541,13 @@ def test_an_export_on_ray_equals_the_local_one(run, cluster, monkeypatch):
     assert result.returncode == 0, result.stderr
     run(f"export photos local {options}")
     assert_same_rows(stored("ray"), stored("local"))
+
+
+def test_shrinking_an_image_and_its_mask_keeps_both_names(run):
+    image, mask = encode(picture(40, 60)), encode(np.zeros((40, 60), np.uint8), "PNG")
+    row = {"image": {"bytes": image, "path": "a.jpg"}, "mask": {"bytes": mask, "path": "a.png"}}
+    pq.write_table(pa.Table.from_pylist([row]), "pair.parquet")
+    run("export pair.parquet small.parquet --max-size 30 --mask mask")
+    (small,) = pq.read_table("small.parquet").to_pylist()
+    assert [each["path"] for each in small.values()] == ["a.jpg", "a.png"]
+    assert {vision.Decode()(each["bytes"]).shape for each in small.values()} == {(20, 30, 3)}

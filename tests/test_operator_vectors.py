@@ -33,7 +33,8 @@ def assert_gives(op, inputs, expected, atol=0, rtol=0):
     names = [f"out{i}" for i in range(len(expected))]
     mapped = ds.NumpySlicesDataset(columns, shuffle=False).map(op, list(columns), names)
     for name, result, wanted in zip(names, results, expected, strict=True):
-        np.testing.assert_allclose(result, wanted, rtol, atol, strict=True)
+        assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype)
+        np.testing.assert_allclose(result, wanted, rtol, atol)
         field = mapped.schema[name]
         assert (field.dtype, field.shape) == (wanted.dtype, wanted.shape)
         assert_same([row[name] for row in rows(mapped)], [result] * 2)

@@ -28,7 +28,8 @@ def test_linear_and_cubic_agree_with_opencv(size, dtype):
     for ours, theirs in (Alg.RESIZE_LINEAR, cv2.INTER_LINEAR), (Alg.RESIZE_CUBIC, cv2.INTER_CUBIC):
         actual = run(image, lambda steps, alg=ours: steps.resize(alg, *size), "HWC")
         expected = cv2.resize(image, size[::-1], interpolation=theirs)
-        np.testing.assert_allclose(actual, expected, 0, 2e-3, strict=True)
+        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_allclose(actual, expected, 0, 2e-3)
 
 
 @pytest.mark.parametrize("size", [(7, 9), (50, 61), (3, 61), (1, 1)])

@@ -21,6 +21,7 @@ OPS = [
     vision.FiveCrop((30, 36)),
     vision.HorizontalFlip(),
     vision.LetterBox(80),
+    vision.LimitSize(40),
     vision.Pad((1, 2, 3, 4)),
     vision.PadToSize(71),
     vision.Perspective(FRAME, [(6, 3), (55, 8), (60, 44), (2, 38)]),

@@ -16,7 +16,6 @@ from minddata.cli.shrink import shrunk
 from minddata.cli.source import open_source
 from minddata.cli.terminal import counted, show, tell
 from minddata.core.errors import DecodeError
-from minddata.core.roles import EncodedImage
 from minddata.dataset.dataset import Dataset
 from minddata.export.files import FORMATS
 from minddata.preview.scenes import mask_role
@@ -86,8 +85,6 @@ def run(args: Namespace) -> int:
     if changed:
         others = ", ".join(name for name in dataset.schema if name not in changed)
         show(f"--max-size applied to {', '.join(changed)}{f', not to {others}' * bool(others)}.")
-    if len(changed) > 1 and any(isinstance(dataset.schema[n].role, EncodedImage) for n in changed):
-        show("These columns do not keep the names of their files.")
     return 0
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -65,10 +66,7 @@ class Shrink(Op):
     roles: tuple[Role | None, ...]
     """The images come first."""
     are_encoded: tuple[bool, ...]
-
-    @property
-    def keeps_file_names(self) -> bool:  # type: ignore[override]
-        return self.are_encoded == (True,)  # the engine carries them for one column alone
+    keeps_file_names: ClassVar[bool] = True
 
     def infer(self, fields: Sequence[Field]) -> list[Field]:
         results = []

@@ -167,7 +167,9 @@ def paths_of(values: Column) -> ArrowColumn | None:
     return None
 
 
-def with_paths(values: Column, paths: ArrowColumn) -> ArrowColumn:
+def with_paths(values: Column, paths: ArrowColumn | None) -> Column:
+    if paths is None:
+        return values
     data = to_arrow(values, ENCODED_FIELD).array.field("bytes")
     return ArrowColumn(encoded_images(data, paths.array[: len(data)]))
 

@@ -25,8 +25,8 @@ class _Progress(NamedTuple):
 
     block: Block
     values: Sequence[Column]
-    paths: ArrowColumn | None = None
-    """File names to give back to the result."""
+    paths: Sequence[ArrowColumn | None] = ()
+    """File names to give back to the results."""
 
 
 class _Steps:
@@ -88,7 +88,7 @@ def _begin(node: Map, steps: _Steps, block: Block) -> _Progress:
     else:
         rest = {name: other for name, other in loaded.columns.items() if name not in node.inputs}
     keeps_names = all(op.keeps_file_names for op, _ in node.ops)
-    paths = paths_of(block.columns[node.inputs[0]]) if keeps_names and len(block) else None
+    paths = [paths_of(block.columns[name]) for name in node.inputs if keeps_names and len(block)]
     return _advance(node, steps, _Progress(loaded.with_columns(rest), values, paths))
 
 
@@ -110,7 +110,7 @@ def _end(node: Map, steps: _Steps, progress: _Progress) -> Block:
         block = block.cut(RowError(0, [], error), node.inputs)
     if not len(block):
         values = [[] for _ in node.outputs]
-    elif paths is not None:
-        values = [with_paths(values[0], paths)]
+    elif paths:
+        values = list(map(with_paths, values, paths))
     columns = {**block.columns, **dict(zip(node.outputs, values, strict=True))}
     return block.with_columns({name: columns[name] for name in node.schema})

@@ -166,6 +166,7 @@ _ALL = [
         is_uneven=True,
     ),
     Case("LetterBox((h // 2, h // 2))", mindspore=None),
+    Case("LimitSize(h // 2)", mindspore=None),
     # Warps
     Case("Rotate(20)", _function("F.rotate(x, 20)")),
     Case("RandomRotation((20, 20))", "RandomRotation((20, 20))"),
@@ -197,6 +198,7 @@ _ALL = [
         is_uneven=True,
     ),
     Case("Encode()", _function("io.encode_jpeg(x, 90)"), mindspore=_function("encode_jpeg(x, 90)")),
+    Case("IndexJpeg()", input="jpeg", mindspore=None),
     Case("encode_jpeg", "io.encode_jpeg"),
     Case("encode_png", "io.encode_png"),
     Case("read_file", "io.read_file", "path"),
