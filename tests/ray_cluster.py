@@ -29,6 +29,7 @@ def cluster():
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())  # or it writes one to the home folder
+        patch.setenv("RAY_health_check_period_ms", "300")  # to notice a dead node soon
         patch.setenv("RAY_TMPDIR", folder)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("PYTHONPATH", str(ROOT))

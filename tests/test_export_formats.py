@@ -66,6 +66,14 @@ def test_refusals(tmp_path, place, document, text):
         reader(target)
 
 
+def test_a_shape_too_large_for_arrow_is_refused(tmp_path):
+    columns = {"pixels": {"dtype": "uint8", "shape": [2**31, 2**31, 4]}}
+    document = json.dumps({"version": 1, "columns": columns})
+    reader = with_metadata("rows.parquet", tmp_path / "x", lambda _: {"minddata": document})
+    with pytest.raises(ds.ReadError, match="no Arrow tensor has the shape"):
+        reader(tmp_path / "x")
+
+
 def test_hugging_face_metadata_has_the_nesting_limit(tmp_path):
     reader = with_metadata("rows.arrow", tmp_path / "x", lambda _: {"huggingface": DEEP})
     with pytest.raises(ds.ReadError, match=r"Hugging Face metadata.*over the limit of 64"):

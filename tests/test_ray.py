@@ -4,13 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import minddata as ds
 from minddata import vision
 from minddata.config import ErrorSamplesMode
-from tests.ray_cluster import cluster  # noqa: F401
+from tests.ray_cluster import NODE, cluster  # noqa: F401
 from tests.s3 import bucket, s3_server  # noqa: F401
 from tests.support import assert_same_rows, rows, values
 from tests.test_export import numbers
@@ -89,6 +90,33 @@ def test_a_worker_that_is_killed_in_mid_part_costs_nothing(folder, tmp_path):
 
     assert_as_local(augmented(folder).map(die_once, "label"), tmp_path, 8000)
     assert (tmp_path / "died").exists()
+
+
+def test_a_node_that_dies_in_mid_part_costs_nothing(cluster, folder, tmp_path):  # noqa: F811
+    (node,) = cluster.worker_nodes
+    doomed, is_busy = node.node_id, tmp_path / "busy"
+
+    def stall(label):
+        import ray
+
+        if ray.get_runtime_context().get_node_id() == doomed:
+            is_busy.touch()
+            time.sleep(600)
+        elif ray.get_runtime_context().worker.mode == ray.WORKER_MODE:
+            wait_for(is_busy)
+        return label
+
+    def wait_for(file):
+        deadline = time.monotonic() + 60
+        while not file.exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(lambda: (wait_for(is_busy), cluster.remove_node(node, allow_graceful=False)))
+        assert_as_local(augmented(folder).map(stall, "label"), tmp_path, 8000)
+    assert not cluster.worker_nodes
+    cluster.add_node(**NODE)
 
 
 def fails_at_30(marker):

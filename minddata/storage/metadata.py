@@ -1,6 +1,7 @@
 """What a file says about its columns, beyond their Arrow types."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -110,6 +111,8 @@ def _from_json(entry: Mapping[str, Any]) -> Field:
         Layout(entry.get("layout", "")),
         _checked(roles.from_json(entry["role"])) if "role" in entry else None,
     )
+    if math.prod(size or 0 for size in field.shape or ()) >= 2**31:
+        raise ValueError(f"no Arrow tensor has the shape {field.shape}")
     if field.shape is not None and field.dtype != UNKNOWN:
         arrow_type(field)  # Arrow refuses some shapes
     return field
