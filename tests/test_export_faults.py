@@ -27,6 +27,7 @@ TARGETS = pytest.mark.parametrize("name", ["out.parquet", "out.arrow", "parquet"
 # It stops for good in row 30, once it has begun to write, and says so.
 STUCK = """
 import glob, os, sys, time
+import polars  # its signal handler restarts waits
 import minddata as ds
 
 target, forks = sys.argv[1], sys.argv[2:]
@@ -220,6 +221,21 @@ def test_an_unseeded_export_goes_on_after_a_bad_file_is_mended(folder, tmp_path)
     file.write_bytes(last)
     build().to_ipc(tmp_path / "arrow", part_bytes=2000)
     assert_same_rows(rows(read(tmp_path / "arrow")), expected)
+
+
+def test_a_pattern_does_not_mix_two_exports(tmp_path, monkeypatch):
+    export(numbers(2), tmp_path / "out")
+    before_publishing(
+        monkeypatch,
+        lambda: monkeypatch.setattr(
+            "minddata.export.job.layout.write_document", lambda *_, **__: 1 / 0
+        ),
+    )
+    with pytest.raises(ZeroDivisionError):
+        export(numbers(3), tmp_path / "out", overwrite=True)
+    assert values(read(tmp_path / "out")) == [0, 1]
+    with pytest.raises(ds.ReadError, match="unfinished"):
+        read(tmp_path / "out/*.parquet")
 
 
 def test_a_part_that_vanishes_is_never_listed(tmp_path, monkeypatch):

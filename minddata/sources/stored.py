@@ -9,7 +9,7 @@ from typing import ClassVar
 from minddata.core import check
 from minddata.dataset.stored_files import StoredFiles, open_file
 from minddata.sources.base import SourceDataset, sampling_chain
-from minddata.storage.folder import finished_parts
+from minddata.storage.folder import check_published, finished_parts
 from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
 from minddata.storage.locations import Paths, expand
@@ -37,6 +37,7 @@ class _StoredDataset(SourceDataset):
         columns = None if columns_list is None else check.names("columns_list", columns_list)
         kind = self._kind
         places = expand(paths, kind.suffixes, kind.format_name, finished_parts)
+        check_published(places)
         files = in_parallel(partial(open_file, kind), places, any(at.is_remote for at in places))
         super().__init__(StoredFiles(files, columns), chain, num_parallel_workers)
 

@@ -63,3 +63,13 @@ def finished_parts(folder: Location) -> list[Location] | None:
     if is_pending:
         raise ReadError(f"{folder}: the export is unfinished; run it again to complete it")
     return None
+
+
+def check_published(files: list[Location]) -> None:
+    """A pattern goes around the manifest, and might match the parts of two exports, or of half."""
+    parts = [file for file in files if PART_NAME.fullmatch(file.name)]
+    for folder in {part.parent for part in parts}:
+        if (folder / PENDING).found():
+            listed = listed_parts(folder) if (folder / MANIFEST).found() else []
+            if {part.name for part in parts if part.parent == folder} - set(listed):
+                raise ReadError(f"{folder}: an export is unfinished; run it again to complete it")

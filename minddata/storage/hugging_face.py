@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from minddata.core.nesting import parse_json
 from minddata.core.roles import ClassLabel, EncodedImage
 from minddata.core.schema import Field, RowSchema
 
@@ -15,7 +16,7 @@ _OTHER_FILES = ("Audio", "Video", "Pdf")  # stored in the same struct as images
 
 
 def features_of(stored: pa.Schema) -> dict[str, Any]:
-    info = json.loads((stored.metadata or {}).get(KEY, "{}")).get("info") or {}
+    info = parse_json((stored.metadata or {}).get(KEY, b"{}")).get("info") or {}
     return dict(info.get("features") or {})
 
 

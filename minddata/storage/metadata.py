@@ -77,7 +77,6 @@ def row_schema(stored: pa.Schema) -> RowSchema:
     """Other tools keep metadata when they change a column, so it counts only if the type fits."""
     declared = declared_fields(stored)
     with untrusted(_THEIRS):
-        parse_json((stored.metadata or {}).get(hugging_face.KEY, b"{}"))  # for its limit
         features = hugging_face.features_of(stored)
 
     def field_of(column: pa.Field) -> Field:
