@@ -154,6 +154,7 @@ def test_random_erasing_finds_the_channels_and_fills_as_told():
     "op",
     [
         v.MixUp(4, 1.0),
+        v.MixUp(4, 1.0, is_single=False),
         v.MixUpBatch(),
         v.CutMixBatch(v.ImageBatchFormat.NCHW),
     ],
@@ -163,17 +164,12 @@ def test_mixed_labels_say_what_the_images_hold(op):
     ds.config.set_seed(0)
     images = np.arange(12, dtype=np.float32).repeat(3 * 9 * 7).reshape(12, 3, 9, 7)
     data = ds.NumpySlicesDataset({"x": images, "y": np.eye(12)}, shuffle=False).batch(4)
-    batches = rows(data.map(op, ["x", "y"]))
+    batches = rows(data.map(op, ["x", "y"], num_parallel_workers=1))
     for batch in batches:
         held = batch["x"].mean(axis=(1, 2, 3))
         np.testing.assert_allclose(held, batch["y"] @ np.arange(12), atol=1e-4)
     assert batches[1]["y"].max(axis=1).min() < 1
-    assert not batches[1]["y"][:, :4].any()
-
-
-def test_mixing_with_the_batch_before_is_refused():
-    with pytest.raises(ValueError, match="neither repeated nor resumed"):
-        v.MixUp(4, 1.0, is_single=False)
+    assert batches[1]["y"][:, :4].any() == (not getattr(op, "is_single", True))
 
 
 def steps_drawn(op, count=5600):

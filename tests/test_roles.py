@@ -329,3 +329,12 @@ def test_a_with_bbox_op_gives_its_roles_to_the_whole_map():
 def test_mistakes_are_named(make, message):
     with pytest.raises((TypeError, ValueError, ds.PipelineError), match=message):
         rows(make())
+
+
+def test_a_reduced_decode_may_not_leave_boxes_behind():
+    row = vision.encode_jpeg(np.zeros((64, 64, 3), np.uint8)), np.float32([[8, 8, 16, 16]])
+    data = ds.GeneratorDataset([row], ["image", "bbox"]).with_roles(bbox=roles.Boxes("xywh"))
+    reduced = data.map(vision.Decode(min_size=16), "image")
+    with pytest.raises(ValueError, match="min_size"):
+        rows(reduced)
+    assert rows(reduced.project("image"))[0]["image"].shape == (16, 16, 3)

@@ -6,6 +6,7 @@ Fusion happens inside each map, in `minddata.ops.fusion`; joining maps gives it 
 from dataclasses import replace
 
 from minddata.core.roles import moves_along
+from minddata.ops.binding import leaves
 from minddata.plan.batches import INFO, LENGTH, Batching, Bucket, Unstack
 from minddata.plan.combining import Concat, FlatMap, Zip
 from minddata.plan.nodes import Map, Node, Read, Select, Unary
@@ -74,6 +75,8 @@ def _check_nothing_is_left_behind(node: Map, needed: set[str]) -> None:
     """Only here is it known which columns are still used."""
     others = needed - {*node.inputs, *node.outputs}
     left = [name for name, f in node.child.schema.items() if name in others and moves_along(f.role)]
+    for op in leaves([op for op, _ in node.ops]) if left else ():
+        op.check_beside_annotations()
     if left and node.has_random_geometry:
         raise ValueError(
             f"random geometry on {list(node.inputs)} would leave {left} behind. Move them together "

@@ -16,6 +16,8 @@ from minddata.core.dtype import FLOAT32, DataType
 from minddata.core.keys import Draws, rolls
 from minddata.core.schema import Field
 from minddata.core.typing import Array
+from minddata.ops.base import Op, infer_named
+from minddata.ops.function import Function
 from minddata.ops.kinds import check_numbers
 from minddata.ops.row_key import direct_call_key
 from minddata.ops.shortcuts import CalledByRow
@@ -47,16 +49,19 @@ def _beta(alpha: float, roll: Iterator[float]) -> float:
     return min(max(0.5 + 0.5 * centred, 0), 1)
 
 
-def _mixed(labels: Array, partners: Sequence[int], weights: Sequence[float]) -> Array:
-    shares = np.array(weights, np.float64).reshape(-1, *[1] * (labels.ndim - 1))
-    return np.asarray(labels * shares + labels.take(partners, 0) * (1 - shares))
+def _mixed(own: Array, others: Array, weights: Sequence[float]) -> Array:
+    shares = np.array(weights, np.float64).reshape(-1, *[1] * (own.ndim - 1))
+    return np.asarray(own * shares + others * (1 - shares))
 
 
-def _blended(images: Array, partners: Sequence[int], weights: Sequence[float]) -> Array:
+def _blended(
+    images: Array, others: Array, partners: Sequence[int], weights: Sequence[float]
+) -> Array:
+    """Each image with `others[partner]`."""
     result = memory.empty(images.shape, images.dtype)
-    lines, out = (each.reshape(len(images), 1, -1) for each in (images, result))
+    own, other, out = (each.reshape(len(images), 1, -1) for each in (images, others, result))
     for row, (partner, weight) in enumerate(zip(partners, weights, strict=True)):
-        cv2.addWeighted(lines[row], weight, lines[partner], 1 - weight, 0, out[row])
+        cv2.addWeighted(own[row], weight, other[partner], 1 - weight, 0, out[row])
     return result
 
 
@@ -109,8 +114,8 @@ class MixUpBatch(_Mixing):
 
     def mix(self, images: Array, labels: Array, roll: Iterator[float]) -> Batch:
         weights, partners = [_beta(self.alpha, roll)] * len(images), shuffled(len(images), roll)
-        blended = _blended(images, partners, weights)
-        return blended, _mixed(labels, partners, weights).astype(np.float32)
+        blended = _blended(images, images, partners, weights)
+        return blended, _mixed(labels, labels.take(partners, 0), weights).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -155,7 +160,7 @@ class CutMixBatch(_Mixing):
             region = (slice(None), down, across) if is_planar else (down, across)
             result[row][region] = patch = images[partner][region]
             kept.append(1 - patch.size * len(images) / images.size)
-        return result, _mixed(labels, partners, kept).astype(np.float32)
+        return result, _mixed(labels, labels.take(partners, 0), kept).astype(np.float32)
 
 
 def _span(size: int, share: float, place: float) -> slice:
@@ -168,8 +173,9 @@ def _span(size: int, share: float, place: float) -> slice:
 class MixUp(_Mixing):
     """Blend each image of a batch with the next, by its own weight from Beta(`alpha`, `alpha`).
 
-    Images and labels become float64. `is_single=False`, which in MindSpore blends with the batch
-    before, is refused: that result could be neither repeated nor resumed.
+    Images and labels become float64. With `is_single=False`, a batch is blended with the result
+    for the batch before it. That is state: it repeats under a seed only in a map with
+    `num_parallel_workers=1`, and is not resumed.
 
     >>> images, labels = MixUp(2, 1.0)(np.uint8([[[[0]]], [[[200]]]]), np.eye(2))
     >>> labels.sum(axis=1).round(3).tolist()
@@ -183,11 +189,10 @@ class MixUp(_Mixing):
     def __post_init__(self) -> None:
         check.integer("batch_size", self.batch_size, 1)
         _check_alpha(self.alpha)
-        if not check.flag("is_single", self.is_single):
-            raise ValueError(
-                "is_single=False would make each batch depend on all before it, so that a run "
-                "could be neither repeated nor resumed; leave it out to blend within each batch"
-            )
+        check.flag("is_single", self.is_single)
+
+    def parts(self) -> Sequence[Op]:
+        return (self,) if self.is_single else (Function(_MixUpWithPrevious(self)),)
 
     def infer(self, fields: Sequence[Field]) -> list[Field]:
         outputs = super().infer(fields)
@@ -200,6 +205,29 @@ class MixUp(_Mixing):
 
     def mix(self, images: Array, labels: Array, roll: Iterator[float]) -> Batch:
         images = images.astype(np.float64, copy=False)
-        partners = [*range(1, len(images)), 0]
+        return self.mix_with((images, labels), (images, labels), [*range(1, len(images)), 0], roll)
+
+    def mix_with(
+        self, own: Batch, other: Batch, partners: Sequence[int], roll: Iterator[float]
+    ) -> Batch:
         weights = [_beta(self.alpha, roll) for _ in partners]
-        return _blended(images, partners, weights), _mixed(labels, partners, weights)
+        images = _blended(own[0], other[0], partners, weights)
+        return images, _mixed(own[1], other[1].take(partners, 0), weights)
+
+
+class _MixUpWithPrevious:
+    """Ops keep no state, so this runs as a user's function does."""
+
+    def __init__(self, op: MixUp) -> None:
+        self._op = op
+        self._previous: Batch | None = None
+
+    def __call__(self, images: Array, labels: Array, rng: np.random.Generator) -> tuple[Array, ...]:
+        infer_named(self._op, [column.describe([images]), column.describe([labels])])
+        images, labels = images.astype(np.float64), labels.astype(np.float64)
+        if (previous := self._previous) is not None:
+            images, labels = self._op.mix_with(
+                (images, labels), previous, range(len(images)), iter(rng.random, 1)
+            )
+        self._previous = images.copy(), labels.copy()
+        return images, labels
