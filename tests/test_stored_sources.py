@@ -1,6 +1,7 @@
 """ParquetDataset and ArrowDataset."""
 
 import datetime
+import os
 
 import numpy as np
 import pyarrow as pa
@@ -143,33 +144,19 @@ def test_a_replaced_file_is_noticed(sorted_file):
         rows(data)
 
 
-def large_images(count=60):
-    rng = np.random.default_rng(0)
-    images = [{"bytes": rng.bytes(9000 + 50 * n), "path": f"{n}.jpg"} for n in range(count)]
-    return images, {"compression": "none", "use_dictionary": False, "row_group_size": 10}
+@pytest.mark.parametrize("pattern", ["", "**/*.parquet"])
+def test_links_back_up_the_tree_give_no_row_twice(tmp_path, pattern):
+    (tmp_path / "a").mkdir()
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "a/0.parquet")
+    (tmp_path / "a/up").symlink_to(tmp_path)
+    (tmp_path / "a/here").symlink_to(tmp_path / "a")
+    assert values(ds.ParquetDataset(tmp_path / pattern)) == [1]
 
 
-@pytest.mark.parametrize("batch_size", [1, 7, 60])
-@pytest.mark.parametrize("layout", [{}, {"data_page_size": 1, "write_batch_size": 3}])
-@pytest.mark.parametrize("version", ["1.0", "2.0"])
-def test_a_shuffle_gives_large_images_as_they_were_written(tmp_path, batch_size, layout, version):
-    images, options = large_images()
-    images[13], images[25], images[59] = None, {"bytes": None, "path": None}, {"bytes": b""}
-    table = pa.table({"id": range(60), "image": images})
-    pq.write_table(table, tmp_path / "0.parquet", **options, **layout, data_page_version=version)
-    assert ParquetFile(tmp_path / "0.parquet").viewable_images == {"image"}
-    found = pa.table(ds.ParquetDataset(tmp_path).batch(batch_size))
-    found.validate(full=True)
-    assert found["id"].to_pylist() != list(range(60))
-    assert sorted(found.to_pylist(), key=lambda row: row["id"]) == table.to_pylist()
-
-
-def test_a_shuffle_holds_no_copy_of_exported_images(tmp_path):
-    images, options = large_images(600)
-    pq.write_table(pa.table({"image": images}), tmp_path / "theirs.parquet", **options)
-    ds.ParquetDataset(tmp_path / "theirs.parquet").to_parquet(tmp_path / "ours.parquet")
-    file = ParquetFile(tmp_path / "ours.parquet")
-    mapped = range(file.mapping.buffer.address, file.mapping.buffer.address + file.location.size)
-    for group in range(len(file.group_rows)):
-        views = file.read_views(group, ["image"], {"image"})["image"].field("bytes")
-        assert views.values.buffers()[1].address in mapped
+@pytest.mark.parametrize(
+    "reader", [ds.ParquetDataset, ds.ArrowDataset, ds.WebDataset, ds.TFRecordDataset]
+)
+def test_a_pipe_is_refused_and_not_waited_for(tmp_path, reader):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ds.ReadError, match="pipe is a pipe or a device"):
+        reader(tmp_path / "pipe")

@@ -17,10 +17,10 @@ from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.order.sampling import Groups
 from minddata.plan.source import Detail, GroupSource
-from minddata.storage import image_views, linked_images, nested
+from minddata.storage import linked_images, nested
 from minddata.storage.format import StoredFile
-from minddata.storage.ipc import IpcFile
 from minddata.storage.locations import Location
+from minddata.storage.mapping import detached
 from minddata.storage.partitions import partition_columns
 
 _RELEASE_AFTER_GROUPS = 64
@@ -54,9 +54,9 @@ class StoredFiles(GroupSource):
         self.follows = follows if follows.any() else None
         self.is_remote = any(file.location.is_remote for file in files)
         sizes = np.concatenate([file.group_bytes for file in files])
-        is_mapped = isinstance(files[0], IpcFile) and not sizes.any()
+        self._mappings = [file.mapping for file in files if file.mapping]
+        is_mapped = bool(self._mappings) and not sizes.any()
         self.groups = None if is_mapped else Groups(self.group_rows, sizes, settings.shuffle_bytes)
-        self._viewed = frozenset.intersection(*(file.viewable_images for file in files))
         self._unreleased = 0
 
     def _field(self, name: str) -> Field:
@@ -99,25 +99,19 @@ class StoredFiles(GroupSource):
             batch = self._files[file].read_group(group, self._stored(file, columns))
             return self._as_declared(batch, file, columns)
 
-    def read_to_hold(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
-        if self._viewed.isdisjoint(columns):
-            return self.read_group(group, columns)
-        file, group = _locate(group, self._group_ends)
-        with self._reading(file, group):
-            batch = self._files[file].read_views(group, self._stored(file, columns), self._viewed)
-            return self._as_declared(batch, file, columns)
-
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         file, first = _locate(group, self._group_ends)
         batches = self._files[file].read_from(first, self._stored(file, columns))
         for group in range(first, len(self._files[file].group_rows)):
             with self._reading(file, group):
-                yield self._as_declared(next(batches), file, columns)
+                batch = self._as_declared(next(batches), file, columns)
+            yield batch
 
     @contextmanager
     def _reading(self, file: int, group: int) -> Iterator[None]:
         try:
-            yield
+            with self._files[file].location.unchanged():
+                yield
         except (pa.ArrowException, OSError) as error:
             number = self._files[file].stored_number(group)
             raise ReadError(f"row group {number} cannot be read: {error}") from error
@@ -131,7 +125,6 @@ class StoredFiles(GroupSource):
         self, batch: pa.RecordBatch, file: int, columns: Sequence[str]
     ) -> pa.RecordBatch:
         """With partition keys, and with types where the file has only nulls."""
-
         if batch.schema.types == [self._types[name] for name in columns] and not self._keys:
             return batch
 
@@ -141,16 +134,19 @@ class StoredFiles(GroupSource):
             array, kind = batch.column(name), self._types[name]
             if pa.types.is_null(array.type):
                 return pa.nulls(len(array), kind)
-            return array if array.type in (kind, image_views.IMAGE_VIEWS) else array.cast(kind)
+            return array if array.type == kind else array.cast(kind)
 
         return pa.record_batch(list(map(array_of, columns)), list(columns))
 
     def completed(self, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
+        if self._mappings:
+            files = np.searchsorted(self._row_ends, rows, "right")
+            self._check_files(files)
+            batch = pa.record_batch(list(map(detached, batch.columns)), batch.schema.names)
+            self._check_files(files)
         for name in self._images.intersection(batch.schema.names) if self._images else ():
             position = batch.schema.get_field_index(name)
-            if (array := batch.column(position)).type == image_views.IMAGE_VIEWS:
-                batch = batch.set_column(position, name, array := image_views.as_images(array))
-            if linked_images.may_lack_bytes(array):
+            if linked_images.may_lack_bytes(array := batch.column(position)):
                 files = np.searchsorted(self._row_ends, rows, "right")
                 bounds = [0, *(np.flatnonzero(np.diff(files)) + 1).tolist(), len(files)]
                 parts = [
@@ -164,10 +160,14 @@ class StoredFiles(GroupSource):
     def note_taken(self, groups: int) -> None:
         # Unlocked: a lost update only delays the release.
         self._unreleased += groups
-        if self._unreleased > _RELEASE_AFTER_GROUPS and isinstance(self._files[0], IpcFile):
+        if self._unreleased > _RELEASE_AFTER_GROUPS:
             self._unreleased = 0
-            for file in self._files:
-                file.mapping.release()
+            for mapping in self._mappings:
+                mapping.release()
+
+    def _check_files(self, numbers: Array) -> None:
+        for number in set(numbers.tolist()):
+            self._files[number].location.check_unchanged()
 
 
 def _locate(number: int, ends: Array) -> tuple[int, int]:

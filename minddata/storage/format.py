@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
@@ -30,12 +30,17 @@ class StoredFile(ABC):
     """The memory that each group takes while it is held."""
     follows: Array
     """As `GroupSource.follows`."""
-    viewable_images: frozenset[str] = frozenset()
-    """The columns that `read_views` can leave in the file."""
+    mapping: MappedFile | None = None
+    """Set if its groups are views of the file, whose rows must be copied before they are used."""
 
     def __init__(self, path: Path | Location) -> None:
         self.location = Location.of(path).as_file()
-        self.mapping = MappedFile(self.location)
+
+    def _open(self, read_ahead: bool = False) -> Any:
+        if self.location.is_remote:
+            return self.location.open(read_ahead)
+        self.location.check_unchanged()
+        return pa.OSFile(self.location.path)
 
     @property
     def narrowest_column(self) -> str:
@@ -57,10 +62,6 @@ class StoredFile(ABC):
     @abstractmethod
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """A group, and those that follow it."""
-
-    def read_views(self, group: int, columns: Sequence[str], images: Set[str]) -> pa.RecordBatch:
-        """As `read_group`, with some of `viewable_images` as `image_views`."""
-        return self.read_group(group, columns)
 
     def stored_number(self, group: int) -> int:
         """The number that other tools give a group, for messages."""

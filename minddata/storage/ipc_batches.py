@@ -10,21 +10,21 @@ class WritableBatches:
     """Called on the batches of one file, in order."""
 
     def __init__(self, schema: pa.Schema) -> None:
-        self._has_work = any(nested.holds(field.type, _needs_work) for field in schema)
+        self._has_work = any(nested.holds(field.type, nested.shares_values) for field in schema)
         self._dictionaries: dict[nested.Place, pa.Array] = {}
 
     def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         if not self._has_work:
             return batch
         arrays = [
-            nested.changed(array, _needs_work, self._writable, (position,))
+            nested.changed(array, nested.shares_values, self._writable, (position,))
             for position, array in enumerate(batch.columns)
         ]
         return pa.record_batch(arrays, schema=batch.schema)
 
     def _writable(self, array: pa.Array, place: nested.Place) -> pa.Array:
         if array.type in buffers.VIEWS:  # a slice would be written with all its parent's bytes
-            return array.cast(pa.large_binary()).cast(array.type)
+            return nested.compacted(array)
         return self._on_one_dictionary(array, place)
 
     def _on_one_dictionary(self, array: pa.Array, place: nested.Place) -> pa.Array:
@@ -42,7 +42,3 @@ class WritableBatches:
         return pa.DictionaryArray.from_arrays(
             indices.cast(kind.index_type), known, ordered=kind.ordered
         )
-
-
-def _needs_work(kind: pa.DataType) -> bool:
-    return pa.types.is_dictionary(kind) or kind in buffers.VIEWS

@@ -7,6 +7,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -92,7 +93,7 @@ class Location:
         except (FileNotFoundError, NotADirectoryError):
             return None
         is_folder = stat.S_ISDIR(status.st_mode)
-        stamp = None if is_folder else (status.st_size, status.st_mtime_ns)
+        stamp = (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
         return Location(self.path, None, stamp, is_folder, self.root)
 
     def _described(self, info: Any) -> Location | None:
@@ -107,6 +108,8 @@ class Location:
         found = self if self.stamp else self.found()
         if found is None or found.is_folder:
             raise FileNotFoundError(f"there is no file {self}")
+        if found.stamp is None:  # reading it might never end
+            raise ReadError(f"{self} is a pipe or a device; save its bytes to a file")
         return found
 
     def entries(self) -> list[Location]:
@@ -126,10 +129,22 @@ class Location:
         if now is None or (self.stamp is not None and now.stamp != self.stamp):
             raise ReadError("the file has changed or gone since the dataset was created")
 
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Checks a local file after the reads inside, so their bytes cannot be a replacement's.
+
+        A remote file is checked with each request.
+        """
+        try:
+            yield
+        finally:  # a change is the real cause of any other error
+            if self.store is None and self.stamp is not None:
+                self.check_unchanged()
+
     def read(self, offset: int = 0, size: int = -1) -> bytes:
         """Up to `size` bytes, or all the rest, of the file that was stamped."""
         if self.store is None:
-            with self.open() as file:
+            with self.unchanged(), open(self.path, "rb") as file:
                 file.seek(offset)
                 return file.read(size)
         stamped = self.as_file()
@@ -175,16 +190,16 @@ def expand(
     of `suffixes`. Names that start with a dot or an underscore are left out of folders.
     """
 
-    def files_at(place: Location) -> Iterator[Location]:
+    def files_at(place: Location, above: tuple[Location, ...] = ()) -> Iterator[Location]:
         if not place.is_folder:
             yield place.as_file()
         elif (parts := listed(place)) is not None:
             yield from parts
-        else:
+        elif not _leads_back(place, above):
             for entry in place.entries():
                 is_wanted = entry.is_folder or entry.name.lower().endswith(tuple(suffixes))
                 if is_wanted and not entry.name.startswith((".", "_")):
-                    yield from files_at(entry)
+                    yield from files_at(entry, (*above, place))
 
     files: list[Location] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
@@ -199,6 +214,11 @@ def expand(
     return files
 
 
+def _leads_back(folder: Location, above: Sequence[Location]) -> bool:
+    """Whether it is a link to a folder that is being searched already."""
+    return not folder.is_remote and any(os.path.samefile(folder.path, at.path) for at in above)
+
+
 def _matches(place: Location) -> tuple[Location, list[Location]]:
     """The folder that a name or pattern starts from, and what it matches."""
     if (found := place.found()) is not None:
@@ -210,7 +230,9 @@ def _matches(place: Location) -> tuple[Location, list[Location]]:
     return root, sorted(matches, key=lambda match: match.path.split("/"))
 
 
-def _glob(place: Location, patterns: Sequence[str]) -> Iterator[Location]:
+def _glob(
+    place: Location, patterns: Sequence[str], above: tuple[Location, ...] = ()
+) -> Iterator[Location]:
     if not patterns:
         yield place
         return
@@ -222,5 +244,5 @@ def _glob(place: Location, patterns: Sequence[str]) -> Iterator[Location]:
         if not is_hidden and fnmatchcase(entry.name, first):
             if first != "**":
                 yield from _glob(entry, rest)
-            elif entry.is_folder:
-                yield from _glob(entry, patterns)
+            elif entry.is_folder and not _leads_back(entry, (*above, place)):
+                yield from _glob(entry, patterns, (*above, place))

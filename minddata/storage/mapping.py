@@ -1,16 +1,19 @@
-"""A local file in memory, whose pages can be handed back."""
+"""A local file in memory, and copies of rows that no longer depend on it.
+
+A view shows whatever the file holds now, and touching one past the file's end ends the process.
+So no view goes further than the task that takes its rows.
+"""
 
 import ctypes
 import mmap
 import sys
-import weakref
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from minddata.core.typing import Array
+from minddata.core import buffers
+from minddata.storage import nested
 from minddata.storage.locations import Location
 
 
@@ -24,24 +27,33 @@ class MappedFile:
         return MappedFile, (self._location,)
 
     @cached_property
-    def buffer(self) -> pa.Buffer:
-        self._location.check_unchanged()
+    def _buffer(self) -> pa.Buffer:
         with pa.memory_map(self._location.path) as file:
             return file.read_buffer()
 
-    def borrow(self, start: int, stop: int) -> Array:
-        """Bytes whose pages are handed back when the last view of them goes."""
-        data = np.frombuffer(memoryview(self.buffer)[start:stop], np.uint8)
-        weakref.finalize(data, self.release, start, stop).atexit = False
-        return data
+    def checked(self) -> pa.Buffer:
+        """The whole file, to be used at once."""
+        self._location.check_unchanged()
+        return self._buffer
 
-    def release(self, start: int = 0, stop: int | None = None) -> None:
+    def holds(self, buffer: pa.Buffer) -> bool:
+        return bool(0 <= buffer.address - self._buffer.address < self._buffer.size)
+
+    def release(self) -> None:
         """Hand pages back to the page cache. Arrays over them stay valid."""
-        if sys.platform == "linux" and "buffer" in self.__dict__:
-            buffer, start = self.buffer, max(start - start % mmap.PAGESIZE, 0)
-            size = len(range(buffer.size)[start:stop])  # a damaged file may name any bounds
-            address = ctypes.c_void_p(buffer.address + start)
+        if sys.platform == "linux" and "_buffer" in self.__dict__:
+            address, size = ctypes.c_void_p(self._buffer.address), self._buffer.size
             _LIBC.madvise(address, ctypes.c_size_t(size), mmap.MADV_DONTNEED)
+
+
+def detached(array: pa.Array) -> pa.Array:
+    """`array` in memory of its own. A mapping is read-only, and what Arrow has copied is not."""
+    if not all(buffer.is_mutable for buffer in array.buffers() if buffer):
+        array = pa.concat_arrays([array])
+    if not nested.holds(array.type, nested.shares_values):
+        return array
+    array = nested.changed(array, buffers.VIEWS.__contains__, lambda a, _: nested.compacted(a))
+    return array.copy_to(pa.default_cpu_memory_manager())
 
 
 if sys.platform == "linux":

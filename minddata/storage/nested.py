@@ -15,6 +15,16 @@ def holds(kind: pa.DataType, is_wanted: Test) -> bool:
     return is_wanted(kind) or any(holds(member, is_wanted) for member in members)
 
 
+def shares_values(kind: pa.DataType) -> bool:
+    """Whether a slice, and even a join of slices, keeps all of its parent's values."""
+    return pa.types.is_dictionary(kind) or kind in buffers.VIEWS
+
+
+def compacted(views: pa.Array) -> pa.Array:
+    """String or binary views, over nothing but their own bytes."""
+    return views.cast(pa.large_binary()).cast(views.type)
+
+
 def changed(
     array: pa.Array,
     is_wanted: Test,

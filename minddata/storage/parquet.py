@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ from minddata.core.errors import ReadError
 from minddata.core.schema import Field, RowSchema
 from minddata.core.settings import settings
 from minddata.core.typing import Array
-from minddata.storage import image_views
 from minddata.storage.format import StoredFile
 from minddata.storage.locations import Location
 from minddata.storage.metadata import arrow_schema, declared_fields, row_schema
@@ -25,7 +24,6 @@ from minddata.storage.remote import BLOCK_BYTES, open_ranges
 HUGE_GROUP_BYTES = 64 << 20
 PIECE_BYTES = 8 << 20
 _SAMPLE_ROWS = 8
-_LEAST_VIEWED_BYTES = 8 << 10
 _latest = threading.local()
 
 
@@ -51,25 +49,15 @@ class ParquetFile(StoredFile):
         self.schema = row_schema(stored)
         groups = [self._metadata.row_group(i) for i in range(self._metadata.num_row_groups)]
         rows = np.array([group.num_rows for group in groups], np.int64)
+        for number, group in enumerate(groups):  # memory is set aside by these counts
+            if group.num_columns and not 0 <= group.num_rows <= group.column(0).num_values:
+                raise ReadError(f"the footer gives row group {number} more rows than values")
         # The footer counts dictionary-encoded bytes, which can be far fewer than those in memory.
         least = sum(field.fixed_bytes for field in self.schema.values())
         encoded = np.array([group.total_byte_size for group in groups], np.int64)
         if len(groups):
             least += self._repeated_bytes(int(rows.argmax()))
         self._cut(rows, np.maximum(encoded, rows * max(least, 1)))
-        if len(groups) and not self.location.is_remote and not self.follows.any():
-            self._image_chunks = dict(self._plain_images(stored, groups[0]))
-            self.viewable_images = frozenset(self._image_chunks)
-
-    @staticmethod
-    def _plain_images(stored: pa.Schema, group: Any) -> Iterator[tuple[str, int]]:
-        """The columns of large images that are stored as they are, with their chunks' numbers."""
-        leaves = {f"{each.name}.bytes": each.name for each in stored if each.type == ENCODED_IMAGE}
-        for number, chunk in enumerate(map(group.column, range(group.num_columns * bool(leaves)))):
-            is_plain = chunk.compression == "UNCOMPRESSED" and not chunk.has_dictionary_page
-            is_large = chunk.total_uncompressed_size >= _LEAST_VIEWED_BYTES * chunk.num_values
-            if chunk.path_in_schema in leaves and is_plain and is_large:
-                yield leaves[chunk.path_in_schema], number
 
     def _repeated_bytes(self, number: int) -> int:
         """The size of a row's strings, where a small dictionary might unfold into gigabytes."""
@@ -104,12 +92,6 @@ class ParquetFile(StoredFile):
     def stored_number(self, group: int) -> int:
         return int(self._owners[group])
 
-    def _open(self) -> Any:
-        if self.location.is_remote:
-            return self.location.open(read_ahead=False)
-        self.location.check_unchanged()
-        return pa.OSFile(self.location.path)
-
     def _reader(self, source: Any, buffer_size: int = 0) -> Any:
         """With a `buffer_size`, it reads a column page by page."""
         import pyarrow.parquet as pq
@@ -126,7 +108,8 @@ class ParquetFile(StoredFile):
         group, prefixes = self._metadata.row_group(number), tuple(f"{name}." for name in columns)
         for chunk in map(group.column, range(group.num_columns)):
             if f"{chunk.path_in_schema}.".startswith(prefixes):
-                yield _range_of(chunk)
+                pages = filter(None, [chunk.dictionary_page_offset, chunk.data_page_offset])
+                yield (start := min(pages, default=0)), start + chunk.total_compressed_size
 
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
         number = self.stored_number(group)
@@ -136,29 +119,15 @@ class ParquetFile(StoredFile):
             ranges = self._ranges(number, columns)
             reader = self._reader(open_ranges(self.location.read, self.location.size, ranges))
         else:
-            reader = self._kept_reader(is_mapped=False)
+            reader = self._kept_reader()
         return self._batch(
             reader.read_row_group(number, columns, use_threads=False), columns, group
         )
 
-    def read_views(self, group: int, columns: Sequence[str], images: Set[str]) -> pa.RecordBatch:
-        self.location.check_unchanged()
-        table = self._kept_reader(is_mapped=True).read_row_group(group, columns, use_threads=False)
-        batch, chunks = self._batch(table, columns, group), self._metadata.row_group(group)
-        first, last = (_range_of(chunks.column(at)) for at in (0, chunks.num_columns - 1))
-        stored, arrays = self.mapping.borrow(first[0], last[1]), batch.columns
-        for position, name in enumerate(columns):
-            if name in images:
-                start, stop = _range_of(chunks.column(self._image_chunks[name]))
-                chunk = stored[start - first[0] : stop - first[0]]
-                arrays[position] = image_views.as_views(arrays[position], chunk)
-        return pa.record_batch(arrays, list(columns))
-
-    def _kept_reader(self, is_mapped: bool) -> Any:
+    def _kept_reader(self) -> Any:
         """One reader may not serve two threads, so each keeps one open, for its latest file."""
-        if getattr(_latest, "key", None) != (self, is_mapped):
-            source = pa.BufferReader(self.mapping.buffer) if is_mapped else self._open()
-            _latest.reader, _latest.key = self._reader(source), (self, is_mapped)
+        if getattr(_latest, "file", None) is not self:
+            _latest.reader, _latest.file = self._reader(self._open()), self
         return _latest.reader
 
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -211,18 +180,12 @@ class ParquetFile(StoredFile):
         images = {f"{field.name}.bytes" for field in stored if field.type == ENCODED_IMAGE}
         codecs = {leaf: "none" if leaf in images else "snappy" for leaf in _leaves(stored)}
         options = {"compression": codecs, "use_dictionary": scalars, "write_statistics": scalars}
-        # One page for each group, so that its images can be viewed in the file.
-        with pq.ParquetWriter(path, stored, data_page_size=HUGE_GROUP_BYTES, **options) as writer:
+        with pq.ParquetWriter(path, stored, **options) as writer:
             for group in groups:
                 arrays = group.columns
                 for position, field in packed.items():
                     arrays[position] = _pack(arrays[position], field)
                 writer.write_batch(pa.record_batch(arrays, schema=stored), len(group))
-
-
-def _range_of(chunk: Any) -> tuple[int, int]:
-    start = min(filter(None, [chunk.dictionary_page_offset, chunk.data_page_offset]), default=0)
-    return start, start + chunk.total_compressed_size
 
 
 def _leaves(schema: pa.Schema) -> Iterator[str]:

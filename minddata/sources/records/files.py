@@ -49,7 +49,7 @@ class RecordFile:
 
     @contextmanager
     def cursor(self, offset: int = 0, read_ahead: bool = True) -> Iterator[Cursor]:
-        with self.location.open(read_ahead) as file:
+        with self.location.unchanged(), self.location.open(read_ahead) as file:
             if self._marks is None:
                 yield PlainCursor(file, self.location.size)
             else:

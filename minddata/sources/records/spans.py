@@ -67,9 +67,8 @@ def from_disk(files: Sequence[RecordFile], numbers: Array, starts: Array, stops:
 
 
 def _read(file: RecordFile, reads: Array, data: Array) -> None:
-    file.location.check_unchanged()
     target = data.data
-    with open(file.location.path, "rb", buffering=0) as raw:
+    with file.location.unchanged(), open(file.location.path, "rb", buffering=0) as raw:
         for offset, start, stop in reads.tolist():
             while start < stop:
                 if not (count := _read_at(raw, offset, target[start:stop])):
