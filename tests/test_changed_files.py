@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import time
 
 import numpy as np
 import pyarrow as pa
@@ -63,13 +62,6 @@ WRITERS = {
 MAPPED = ["ipc", "ipc stream"]
 
 
-def wait_until_idle(iterator):
-    """So that the change falls between two reads. During a copy, nothing can catch it."""
-    before = None
-    while before != (before := repr(iterator.stats())):
-        time.sleep(0.05)
-
-
 @pytest.mark.parametrize("change", ["rewritten", "cut"])
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("kind", WRITERS)
@@ -79,23 +71,20 @@ def test_a_change_in_mid_epoch_is_an_error(tmp_path, monkeypatch, kind, shuffle,
     fix_morsel_rows(monkeypatch, 8)
     monkeypatch.setattr(pacing, "PREFETCH_BYTES", 0)
     ds.config.set_shuffle_bytes(1 << 20)
-    ds.config.set_prefetch_size(1)
+    ds.config.set_num_parallel_workers(1)  # so the change falls between two reads
     reader = WRITERS[kind](path := tmp_path / "data", b"a")
     os.utime(path, (0, 0))  # file times are coarser than this test is quick
-    data = reader(path, columns_list="bin", shuffle=shuffle)
-    iterator = data.create_tuple_iterator(num_epochs=1, output_numpy=True)
-    seen = [next(iterator) for _ in range(100)]
-    wait_until_idle(iterator)
-    if change == "cut":
-        os.truncate(path, 0)
-    else:
-        WRITERS[kind](path, b"b")
+    seen = []
+
+    def note(value):
+        seen.append(bytes(value if value.ndim else value.item()))
+        if len(seen) == 100:
+            os.truncate(path, 0) if change == "cut" else WRITERS[kind](path, b"b")
+        return 0
+
     with pytest.raises(ds.ReadError, match=r"data.*has changed"):
-        while True:
-            seen.append(next(iterator))
-    assert all(
-        bytes(value.item() if value.ndim == 0 else value) == b"a" * 9000 for (value,) in seen
-    )
+        rows(reader(path, columns_list="bin", shuffle=shuffle).map(note))
+    assert set(seen) == {b"a" * 9000}
 
 
 def shared_values(letter):

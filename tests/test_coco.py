@@ -133,6 +133,15 @@ def test_damaged_json(tmp_path, text, message):
         ds.CocoDataset(tmp_path, write(tmp_path / "a.json", text))
 
 
+def test_links_lead_out_of_the_folder_only_to_pictures(tmp_path):
+    data, link = coco(tmp_path), tmp_path / "images/2.jpg"
+    link.symlink_to(link.rename(tmp_path / "elsewhere"))
+    assert rows(data)[2]["image"].tobytes() == jpeg(2)
+    write(tmp_path / "elsewhere", "secret")
+    with pytest.raises(ds.ReadError, match=r"2\.jpg, row 2.*a link leads out"):
+        rows(data)
+
+
 def test_a_name_in_another_letter_case_is_pointed_out(tmp_path):
     with pytest.raises(ds.ReadError, match=r"row 2.*2\.jpg differs from '2\.JPG' in letter case"):
         rows(coco(tmp_path, edit=change("images", 2, file_name="2.JPG")))

@@ -78,9 +78,22 @@ def test_a_bad_number_never_becomes_one(tmp_path, row, message):
         read(tmp_path, CLEAN + row, column_defaults=TYPES)
 
 
-def test_a_header_read_as_data_is_pointed_out(tmp_path):
-    with pytest.warns(UserWarning, match="skip_rows=1"):
-        assert read(tmp_path, "A\n1", column_names=["a"]) == {"a": ["A", "1"]}
+def test_a_header_is_not_read_as_data(tmp_path):
+    with pytest.raises(ds.ReadError, match=r"line 2: .*skip_rows=2"):
+        read(tmp_path, "\nA\n1", column_names=["a"])
+
+
+@pytest.mark.parametrize("last", ["Total,3", '"Grand total:",3\r\n\r\n', ",SUM,"])
+def test_a_total_is_not_read_as_data(tmp_path, last):
+    content = "a,b\nx,1\ntotal,2\ny,0\n\n" + last
+    with pytest.raises(ds.ReadError, match=r"line 6: it looks like a total.*skip_footer=1"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, column_defaults=["", 0], skip_footer=1)["b"] == [1, 2, 0]
+
+
+def test_a_last_row_that_only_looks_like_a_total_can_be_kept(tmp_path):
+    assert read(tmp_path, "a,b\nsum,1", skip_footer=0)["a"] == ["sum"]
+    assert read(tmp_path, "a,b\nsummer,1")["a"] == ["summer"]
 
 
 def test_pandas_index_and_a_very_long_row(tmp_path):

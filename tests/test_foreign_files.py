@@ -62,8 +62,10 @@ def test_image_paths_cannot_leave_the_folder(tmp_path):
     shutil.copytree(HUGGING_FACE / "pictures", root / "pictures")
     (root / "data").mkdir()
     (private := tmp_path / "set-private.png").write_bytes(PICTURES[0])
-    (root / "link.png").symlink_to(private)
-    good = ["pictures/0.png", r"..\pictures\1.png", str(root / "pictures/2.png")]
+    (tmp_path / "key").write_text("secret")
+    (root / "link.png").symlink_to(tmp_path / "key")
+    (root / "blob.png").symlink_to(private)  # as in Hugging Face's cache
+    good = ["blob.png", r"..\pictures\1.png", str(root / "pictures/2.png")]
     bad = ["../../set-private.png", str(private), "link.png", f"file://{private}", "absent.png"]
     images = [{"bytes": None, "path": path} for path in good + bad]
     pq.write_table(pa.table({"image": images}), root / "data/x.parquet")

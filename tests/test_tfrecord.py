@@ -191,12 +191,17 @@ def test_a_compression_type_must_match():
         TFRecordDataset(f"{PLAIN}.zlib", compression_type="GZIP")
 
 
-def test_uneven_shards_warn_unless_they_are_made_equal():
-    with pytest.warns(UserWarning, match="shard_equal_rows"):
-        assert len(TFRecordDataset(PLAIN, num_shards=5, shard_id=4)) == 2
+def test_ranks_make_the_same_steps_unless_told_otherwise():
+    def lengths(**options):
+        return [len(TFRecordDataset(PLAIN, num_shards=5, shard_id=n, **options)) for n in range(5)]
+
     with warnings.catch_warnings(action="error"):
-        assert len(TFRecordDataset(PLAIN, num_shards=5, shard_id=4, shard_equal_rows=True)) == 3
-        assert len(TFRecordDataset(PLAIN, num_shards=4, shard_id=3)) == 3
+        assert lengths() == lengths(shard_equal_rows=True) == [3] * 5
+        assert lengths(shard_tail="exact") == [3, 3, 2, 2, 2]
+    with pytest.warns(UserWarning, match="different numbers of steps"):
+        assert lengths(shard_equal_rows=False) == [3, 3, 2, 2, 2]
+    with pytest.raises(ValueError, match="cannot go with"):
+        lengths(shard_equal_rows=False, shard_tail="pad")
 
 
 @pytest.mark.shared

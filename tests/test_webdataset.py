@@ -103,9 +103,17 @@ def test_members_of_one_size_batch_and_export(read, size):
     assert [each["bin"] for each in table(data.batch(7))] == expected
 
 
-def test_an_unsorted_tar_warns(read):
-    with pytest.warns(UserWarning, match="--sort=name"):
+def test_an_unsorted_tar_is_refused_but_samples_may_share_a_key(read):
+    with pytest.raises(ReadError, match=r"offset 512: the members of '1' .*--sort=name"):
         read([("1.txt", b""), ("2.txt", b""), ("1.cls", b"1"), ("2.cls", b"2")])
+    assert len(read([("1.txt", b""), ("1.cls", b"1"), ("2.txt", b""), ("1.txt", b"")])) == 3
+
+
+def test_an_unfinished_download_is_no_shorter_tar(read):
+    """Download managers make the whole file first, full of zeros."""
+    whole = tar_bytes((f"{n}.bin", b"x" * 100_000) for n in range(60))
+    with pytest.raises(ReadError, match="download did not finish"):
+        read(whole[:250_000].ljust(len(whole), b"\0"))
 
 
 def link():

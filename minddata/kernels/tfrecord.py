@@ -14,7 +14,7 @@ from minddata.kernels.wire import find_name, little_endian
 HEADER_BYTES, FOOTER_BYTES = 12, 4
 MISSING, EMPTY, BYTES, FLOATS, INTEGERS = -1, 0, 1, 2, 3
 """The kinds of feature. The last three are their field numbers in `Feature`."""
-FINE, BAD_CHECKSUM, MALFORMED, UNKNOWN_NAME = range(4)
+BAD_CHECKSUM, MALFORMED = -1, -2
 
 _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 _FIRST, _SECOND = 1 << 3 | _SIZED, 2 << 3 | _SIZED
@@ -106,35 +106,40 @@ def features(
     stops: Array,
     names: Array,
     bounds: Array,
-    is_strict: bool,
+    unknown: Array,
     out: Array,
-) -> tuple[int, int, int]:
+) -> int:
     """Checks whole frames, and sets `out[name, :, row]` to a feature's kind and list's bounds.
 
-    Gives FINE or the first fault; with UNKNOWN_NAME, which needs `is_strict`, the name's bounds.
+    If `unknown` has room, it gets the bounds of other names, and the search ends when it is full.
+    Gives their count, or the first fault.
     """
+    count = 0
     for row in range(len(starts)):
         at, stop, guess = starts[row] + HEADER_BYTES, stops[row] - FOOTER_BYTES, 0
         if not _is_intact(data, at, stop):
-            return BAD_CHECKSUM, 0, 0
+            return BAD_CHECKSUM
         while at < stop:
             tag, inner, at = _field(data, at, stop)
             if tag != _FIRST:  # such as a SequenceExample's lists, which must not go unnoticed
-                return MALFORMED, 0, 0
+                return MALFORMED
             while inner < at:
                 tag, low, inner = _field(data, inner, at)
                 name_start, name_stop, kind, list_start, list_stop = _entry(data, low, inner)
                 if tag != _FIRST or name_start == _BAD:
-                    return MALFORMED, 0, 0
+                    return MALFORMED
                 number = find_name(data, name_start, name_stop, names, bounds, guess)
                 if number >= 0:
                     out[number, 0, row] = kind
                     out[number, 1, row] = list_start
                     out[number, 2, row] = list_stop
                     guess = number + 1
-                elif is_strict:
-                    return UNKNOWN_NAME, name_start, name_stop
-    return FINE, 0, 0
+                elif len(unknown):
+                    unknown[count, 0], unknown[count, 1] = name_start, name_stop
+                    count += 1
+                    if count == len(unknown):
+                        return count
+    return count
 
 
 @kernel

@@ -18,6 +18,7 @@ from minddata.core.typing import Array
 from minddata.dataset.cache import DatasetCache
 from minddata.sources import local_files
 from minddata.sources.base import SourceDataset, sampling_chain
+from minddata.sources.classes import numbered_classes
 from minddata.sources.local_files import FilePath
 from minddata.sources.table import Dense, Table, TableColumn
 
@@ -39,7 +40,7 @@ class _Label:
         names = [line for _, line in local_files.text_lines(path)]
         if len(names) != self.classes:
             raise ReadError(f"{path} has {len(names)} class names, not {self.classes}")
-        return local_files.numbered_classes(names)
+        return numbered_classes(names)
 
 
 @dataclass(frozen=True)

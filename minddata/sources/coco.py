@@ -27,6 +27,8 @@ from minddata.sources.picture_files import (
     check_decoding,
 )
 from minddata.sources.table import Objects, TableColumn, Texts, text_array
+from minddata.storage.limits import check_record_size
+from minddata.storage.named_files import path_inside
 
 Columns: TypeAlias = dict[str, TableColumn]
 _NUMBERS = pa.list_(NUMBER)
@@ -86,9 +88,7 @@ class CocoDataset(PictureDataset):
             columns[FILE_NAME_COLUMN] = Texts(text_array(list(map(_without_suffix, names))))
         sizes = np.stack([file.images[side].numbers(0) for side in ("height", "width")], axis=1)
         images = PictureFiles(root, names, decrypt)
-        source = PictureTable(
-            f"COCO {path}", images, columns, sizes.round().astype(np.int64), apply_exif
-        )
+        source = PictureTable(f"COCO {path}", images, columns, sizes, apply_exif)
         super().__init__(source, chain, num_parallel_workers, cache, decode)
 
 
@@ -100,7 +100,7 @@ def _paths(root: Path, written: Values) -> list[str]:
     paths, folder = [], str(root)
     for index, name in enumerate(written.texts()):
         try:
-            paths.append(local_files.path_inside(folder, name))
+            paths.append(path_inside(folder, name))
         except ValueError as error:
             raise written.error(index, str(error)) from None
     return paths
@@ -129,7 +129,8 @@ class _AnnotationFile:
             members["categories"] = records(id=NUMBER, name=TEXT, keypoints=pa.list_(TEXT))
         unused = None if task == "Stuff" else "segmentation"  # most of a file's bytes
         self._top = read_json(path, members, {"segmentation": coco_shapes.as_outlines}, unused)
-        self._task, self.images = task, self._top["images"].required().items()
+        self._path, self._task = path, task
+        self.images = self._top["images"].required().items()
         if not len(self.images):
             raise ValueError(f"{path} lists no images")
         self._notes = self._top["annotations"].items()
@@ -208,6 +209,8 @@ class _AnnotationFile:
         lists = self._own("keypoints")
         lists.refuse(lists.counts() % 3 != 0, "is not a run of x, y and visibility")
         names = self._top["categories"].items()["keypoints"].array.to_pylist()
+        padding = 4 * (len(lists) * int(lists.counts().max(initial=0)) - len(lists.items()))
+        check_record_size(padding, f"{self._path}: padding the shorter keypoints, a block")
         points = coco_shapes.padded(lists.items().numbers(), lists.counts(), 0)
         points = points.reshape(len(points), points.shape[1] // 3, 3)
         labelled = _uint32(self._notes["num_keypoints"], (points[..., 2] > 0).sum(axis=1))

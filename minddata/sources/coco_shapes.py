@@ -16,6 +16,7 @@ from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.plan.source import Detail
 from minddata.sources.table import Objects
+from minddata.storage.limits import check_record_size
 
 _PERSON_POINTS = 17
 _PERSON_PAIRS = [(left, left + 1) for left in range(1, _PERSON_POINTS, 2)]
@@ -77,7 +78,11 @@ class Outlines:
 
     def take(self, rows: Array) -> Column:
         pairs = zip(self._values.take(rows), self._lengths.take(rows), strict=True)
-        return [padded(values, lengths, -1) for values, lengths in pairs]
+        matrices = []
+        for values, lengths in pairs:
+            check_record_size(4 * len(lengths) * int(lengths.max(initial=0)), "a segmentation")
+            matrices.append(padded(values, lengths, -1))
+        return matrices
 
     def identity(self, detail: Detail) -> object:
         return self._values.identity(detail), self._lengths.identity(detail)

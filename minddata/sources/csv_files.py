@@ -8,7 +8,6 @@ import glob
 import io
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -32,6 +31,7 @@ Record: TypeAlias = tuple[int, list[str]]
 _DELIMITERS = ",;\t|"
 _TEXT = pa.large_string()
 _MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES = 1 << 20, 2**31 - 1
+_TOTAL = re.compile(rb"[\s\",;|]*((grand|sub) ?)?(totals?|sum):? *\"?[,;\t|]", re.IGNORECASE)
 _INT32 = range(-(2**31), 2**31)
 
 
@@ -40,7 +40,8 @@ class CSVDataset(SourceDataset):
 
     The first row names the columns, unless `column_names` does. Columns are text, unless
     `column_defaults` has an example for each: 0 gives int32, 0.0 float32 and "" text. An empty
-    number is an error. `skip_rows` lines at the top of each file are left out.
+    number is an error. `skip_rows` lines at the top of each file are left out, and `skip_footer`
+    at the end. Without `skip_footer`, a last row that is labelled as a total is an error.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class CSVDataset(SourceDataset):
         shard: str | None = None,
         shard_tail: str = "pad",
         skip_rows: int = 0,
+        skip_footer: int | None = None,
         encoding: str = "utf-8",
     ) -> None:
         chain = sampling_chain(None, shuffle, num_samples, num_shards, shard_id, shard, shard_tail)
@@ -75,6 +77,7 @@ class CSVDataset(SourceDataset):
             () if column_names is None else check.names("column_names", column_names),
             tuple(map(_type_of, examples)),
             check.integer("skip_rows", skip_rows, 0),
+            None if skip_footer is None else check.integer("skip_footer", skip_footer, 0),
             codecs.lookup(encoding).name,
         )
         super().__init__(
@@ -88,6 +91,7 @@ class _Options:
     names: tuple[str, ...]
     types: tuple[pa.DataType, ...]
     skip_rows: int
+    skip_footer: int | None
     encoding: str
 
 
@@ -134,6 +138,10 @@ def _table(paths: list[Path], options: _Options) -> Table:
 class _CsvFile:
     def __init__(self, path: Path, options: _Options) -> None:
         self._path, self._options, self._data = path, options, path.read_bytes()
+        if options.encoding != "utf-8":
+            self._data = self._data.decode(options.encoding).encode()
+        for _ in range(min(options.skip_footer or 0, len(self._data))):
+            self._data = self._data[: _last_line(self._data)]
         self._head = list(islice(self._records(), 2))
         if not self._head:
             raise ReadError(f"{path} is empty")
@@ -147,10 +155,16 @@ class _CsvFile:
             )
         first = [field.strip().lower() for field in self._head[0][1]]
         if options.names and first == [name.lower() for name in options.names]:
-            warnings.warn(
-                f"{path}: the first row equals column_names, and is read as data. "
-                "If it is a header, pass skip_rows=1",
-                stacklevel=4,
+            line = self._head[0][0]
+            raise self._error(line, f": it repeats column_names; pass skip_rows={line}")
+        if options.skip_footer is None and len(self._head) > 1:
+            self._check_no_total()
+
+    def _check_no_total(self) -> None:
+        if _TOTAL.match(self._data, start := _last_line(self._data)):
+            raise self._error(
+                len(self._data[:start].splitlines()) + 1,
+                ": it looks like a total. Pass skip_footer=1 to leave it out, or 0 to keep it",
             )
 
     def _error(self, line: int, problem: str) -> ReadError:
@@ -159,8 +173,7 @@ class _CsvFile:
     def _records(self) -> Iterator[Record]:
         """The rows that are not empty, each with the line on which it starts."""
         options = self._options
-        encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
-        text = io.TextIOWrapper(io.BytesIO(self._data), encoding, newline="")
+        text = io.TextIOWrapper(io.BytesIO(self._data), "utf-8-sig", newline="")
         lines = islice(text, options.skip_rows, None)
         reader = csv.reader(lines, delimiter=options.delimiter, strict=True)
         while True:
@@ -242,7 +255,6 @@ class _CsvFile:
                 column_names=schema.names,
                 skip_rows=skipped_lines,
                 block_size=block_bytes,
-                encoding=options.encoding,
             ),
             arrow_csv.ParseOptions(
                 delimiter=options.delimiter, newlines_in_values=b'"' in self._data
@@ -266,6 +278,15 @@ class _CsvFile:
                         f", column {name!r}: {found} is no {example}; "
                         "in column_defaults, 0.0 reads fractions and '' any text",
                     )
+
+
+def _last_line(data: bytes) -> int:
+    """Where the last line that is not empty starts."""
+    stop = len(data)
+    while stop and data[stop - 1] in b"\r\n":
+        stop -= 1
+    start = data.rfind(b"\n", 0, stop) + 1
+    return max(start, data.rfind(b"\r", start, stop) + 1)
 
 
 def _is_number(text: str, kind: pa.DataType) -> bool:

@@ -18,6 +18,7 @@ from minddata.dataset.cache import DatasetCache
 from minddata.kernels.decode import SIGNATURE_BYTES, image_format
 from minddata.sources import local_files
 from minddata.sources.base import sampling_chain
+from minddata.sources.classes import given_classes, numbered_classes
 from minddata.sources.picture_files import (
     PICTURE_SUFFIXES,
     PictureDataset,
@@ -83,7 +84,7 @@ def _classes(root: Path, class_indexing: Mapping[str, int] | None) -> ClassLabel
     with os.scandir(root) as entries:
         names = [entry.name for entry in entries if entry.is_dir()]
     found = sorted(name for name in names if local_files.is_visible(os.fsencode(name)))
-    if given := local_files.given_classes(class_indexing, -np.iinfo(np.int32).max):
+    if given := given_classes(class_indexing, -np.iinfo(np.int32).max):
         if not set(given.names) & set(found):
             raise ValueError(
                 f"{root} has none of the folders in class_indexing; it has {found[:5]}"
@@ -97,7 +98,7 @@ def _classes(root: Path, class_indexing: Mapping[str, int] | None) -> ClassLabel
             "equal the names, pass class_indexing={name: int(name) for name in names}",
             stacklevel=3,
         )
-    return local_files.numbered_classes(found)
+    return numbered_classes(found)
 
 
 @dataclass(frozen=True)

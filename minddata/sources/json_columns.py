@@ -22,6 +22,7 @@ from minddata.sources.table import bounds_of, text_array
 
 ID, NUMBER, TEXT = pa.int64(), pa.float64(), pa.string()
 """An id is only good for comparing with other ids of the same file."""
+_MOST_FLOAT32 = float(np.finfo(np.float32).max)
 Place: TypeAlias = Callable[[int], str]
 Rewrites: TypeAlias = Mapping[str, Callable[[Any], Any]]
 
@@ -69,9 +70,10 @@ class Values:
 
     def numbers(self, default: Array | int | None = None) -> Array:
         if default is not None and self.array.null_count:
-            return np.where(self.are_missing(), default, buffers.to_numpy(self.array))
-        values = buffers.to_numpy(self.required().array)
-        self.refuse(~np.isfinite(values), "is not a finite number")
+            values = np.where(self.are_missing(), default, buffers.to_numpy(self.array))
+        else:
+            values = buffers.to_numpy(self.required().array)
+        self.refuse(~(np.abs(values) <= _MOST_FLOAT32), "is not a finite number")
         return values
 
     def texts(self) -> list[str]:
@@ -110,7 +112,7 @@ def read_json(
             raise ReadError(f"{where}: it is cut, or is not one JSON value: {error.msg}") from error
         except UnicodeError:
             raise
-        except ValueError as error:  # over the limit on nesting
+        except (ValueError, RecursionError) as error:  # over the limit on nesting
             raise ReadError(f"{path}: {error}") from error
     if not isinstance(document, dict):
         raise ReadError(f"{path} must hold an object with the keys {', '.join(members)}")
@@ -137,9 +139,7 @@ class _Converter:
         found = set(map(type, values))
         allowed, name = _python_types(kind)
         if not found <= {*allowed, type(None)}:
-            index = next(
-                i for i, v in enumerate(values) if not isinstance(v, allowed) and v is not None
-            )
+            index = next(i for i, v in enumerate(values) if type(v) not in (*allowed, type(None)))
             raise ReadError(f"{place(index)}: {values[index]!r:.60} is not {name}")
         if type(None) not in found:
             return self._complete(values, kind, place)

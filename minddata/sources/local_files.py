@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import os
-import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
 from minddata.core import check
 from minddata.core.errors import ReadError
-from minddata.core.roles import ClassLabel
 
 FilePath: TypeAlias = str | os.PathLike[str]
 _JUNK = frozenset([b"__MACOSX", b"Thumbs.db", b"desktop.ini"])
@@ -80,35 +76,3 @@ def text_lines(path: Path) -> list[tuple[int, str]]:
     with reading(path):
         lines = map(str.strip, path.read_text("utf-8-sig").split("\n"))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
-
-
-def path_inside(root: str, written: str) -> str:
-    """A path from an annotation, relative to `root`. Links in `root` are its owner's business."""
-    path = posixpath.normpath(written.replace("\\", "/"))
-    if path.startswith("/") or path[1:3] == ":/":
-        start = next((top for top in _spellings(root) if path.startswith(top)), None)
-        path = ".." if start is None else path.removeprefix(start)
-    if path in ("", ".", "..") or path.startswith("../") or "\0" in path:
-        raise ValueError(f"the path {written!r} is not inside the dataset's folder, {root}")
-    return path
-
-
-def _spellings(root: str) -> Iterator[str]:
-    for resolve in (os.path.normpath, os.path.realpath):
-        yield resolve(root).replace("\\", "/").rstrip("/") + "/"
-
-
-def given_classes(class_indexing: object, low: int) -> ClassLabel | None:
-    """The `class_indexing` argument, whose numbers start at `low`."""
-    if class_indexing is not None and not isinstance(class_indexing, Mapping):
-        raise TypeError(f"class_indexing must map names to numbers, not {class_indexing!r}")
-    if not class_indexing:
-        return None
-    names = check.names("class_indexing", list(class_indexing))
-    high = np.iinfo(np.int32).max
-    numbers = [check.integer("class_indexing", class_indexing[n], low, high) for n in names]
-    return ClassLabel(names, tuple(numbers))
-
-
-def numbered_classes(names: list[str]) -> ClassLabel:
-    return ClassLabel(tuple(names), tuple(range(len(names))))

@@ -16,6 +16,7 @@ from minddata.core.roles import ClassLabel
 from minddata.dataset.cache import DatasetCache
 from minddata.sources import local_files
 from minddata.sources.base import sampling_chain
+from minddata.sources.classes import given_classes, numbered_classes
 from minddata.sources.local_files import FilePath
 from minddata.sources.picture_files import (
     PictureDataset,
@@ -24,6 +25,7 @@ from minddata.sources.picture_files import (
     check_decoding,
 )
 from minddata.sources.table import Dense, Objects
+from minddata.storage.named_files import path_inside
 
 _USAGES = ("train", "eval", "test", "inference")
 _CLASSIFICATION = "modelarts/image_classification"
@@ -62,7 +64,7 @@ class ManifestDataset(PictureDataset):
         usage = check.one_of("usage", usage.lower() if isinstance(usage, str) else usage, _USAGES)
         path = local_files.existing_file("dataset_file", dataset_file)
         root = local_files.existing_folder("dataset_dir", dataset_dir or path.parent)
-        classes = local_files.given_classes(class_indexing, -np.iinfo(np.int32).max)
+        classes = given_classes(class_indexing, -np.iinfo(np.int32).max)
         source = _table(path, root, usage, classes)
         super().__init__(source, chain, num_parallel_workers, cache, decode)
 
@@ -77,14 +79,14 @@ class _Entry(NamedTuple):
 def _table(path: Path, root: Path, usage: str, given: ClassLabel | None) -> PictureTable:
     entries = [_parse(path, *line) for line in local_files.text_lines(path)]
     found = sorted({name for entry in entries for name in entry.classes})
-    classes = given or local_files.numbered_classes(found)
+    classes = given or numbered_classes(found)
     numbers = dict(zip(classes.names, classes.indices, strict=True))
     names, labels, counts, folder = [], [], [], str(root)
     for entry in entries:
         kept = [numbers[name] for name in entry.classes if name in numbers]
         if entry.usage == usage and (kept or not entry.classes):
             try:
-                names.append(local_files.path_inside(folder, entry.source))
+                names.append(path_inside(folder, entry.source))
             except ValueError as error:
                 advice = "pass the folder that holds the pictures as dataset_dir"
                 raise ReadError(f"{path}, line {entry.line}: {error}; {advice}") from None

@@ -14,10 +14,12 @@ import numpy as np
 
 from minddata.core.errors import ReadError
 from minddata.core.layout import HWC
+from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.dataset.cache import DatasetCache
 from minddata.sources import local_files
 from minddata.sources.base import SourceDataset, sampling_chain
+from minddata.sources.classes import numbered_classes
 from minddata.sources.local_files import FilePath
 from minddata.sources.table import Dense, Table
 
@@ -56,7 +58,7 @@ class MnistDataset(SourceDataset):
         root = local_files.existing_folder("dataset_dir", dataset_dir)
         images, labels = _read_splits(root, local_files.splits_of(usage))
         are_named = labels.max(initial=0) < len(self._class_names)
-        classes = local_files.numbered_classes(self._class_names) if are_named else None
+        classes = numbered_classes(self._class_names) if are_named else None
         columns = {
             "image": Dense(images[..., None], layout=HWC),
             "label": Dense(labels.astype(np.uint32), classes),
@@ -117,7 +119,13 @@ def _read_idx(path: Path, rank: int, labels: int = 0) -> Array:
         room = path.stat().st_size * (_MAX_DEFLATE_RATIO if is_gzipped else 1)
         try:
             file = gzip.GzipFile(fileobj=stored) if is_gzipped else stored
-            return _values(file, _shape(file, rank, labels), room)
+            shape = _shape(file, rank, labels)
+            if is_gzipped and settings.max_record_bytes < math.prod(shape) <= room:
+                raise ValueError(
+                    f"it inflates to {math.prod(shape)} bytes, over the limit of "
+                    f"{settings.max_record_bytes}. If it is real, unpack it"
+                )
+            return _values(file, shape, room)
         except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ReadError(f"{path}, by byte {stored.tell()}: {error}") from error
 

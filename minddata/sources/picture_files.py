@@ -29,10 +29,13 @@ from minddata.plan.source import Detail
 from minddata.sources.base import SourceDataset
 from minddata.sources.local_files import why_unreadable
 from minddata.sources.table import Table, TableColumn, text_array
+from minddata.storage.limits import check_record_size
+from minddata.storage.named_files import check_link
 from minddata.vision import Decode
 
 Decrypt: TypeAlias = Callable[[str], bytes]
 Size: TypeAlias = tuple[int, int]
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 FILE_NAME_COLUMN = "_meta-filename"
 PICTURE_SUFFIXES = (
     *b".jpg .jpeg .jpe .jfif .png .bmp .gif .tif .tiff .webp .avif .ppm .pgm .pbm .pnm".split(),
@@ -53,6 +56,8 @@ class PictureFiles:
         decrypt: Decrypt | None = None,
         mask: Mask | None = None,
     ) -> None:
+        """A list holds names that the dataset's own files gave; an array, a folder's listing."""
+        self._are_named = isinstance(names, list)
         if isinstance(names, list):
             names = buffers.joined_binary(list(map(os.fsencode, names)))
         self._root, self.decrypt = os.path.join(os.fsencode(root), b""), decrypt
@@ -90,11 +95,14 @@ class PictureFiles:
         """All files in one buffer, which Arrow takes as it is."""
         try:
             sizes = [os.stat(path).st_size for path in paths]
+            check_record_size(max(sizes, default=0), "a file")
             buffer = pa.allocate_buffer(sum(sizes))
-            rest = memoryview(buffer)
+            rest = memoryview(buffer).cast("B")
             for path, size in zip(paths, sizes, strict=True):
                 if size:  # a pipe has size 0, and opening it would block
-                    _fill(path, rest[:size])
+                    rest[:size] = data = _contents(path, size)
+                    if self._are_named:
+                        check_link(self._root, path, data)
                 rest = rest[size:]
         except OSError as error:
             # The engine puts the image's path before this message, but not the mask's.
@@ -104,15 +112,17 @@ class PictureFiles:
         return buffers.binary_array(buffer, np.cumsum(sizes))
 
 
-def _fill(path: bytes, target: memoryview) -> None:
-    descriptor = os.open(path, os.O_RDONLY)  # a file object would cost a quarter more
+def _contents(path: bytes, size: int) -> bytes:
+    descriptor = os.open(path, _READ_BYTES)  # a file object would cost a quarter more
     try:
-        while len(target):
-            if not (count := os.readv(descriptor, [target])):
-                raise ReadError("the file shrank while it was read")
-            target = target[count:]
+        data = os.read(descriptor, size + 1)
+        while len(data) < size and (more := os.read(descriptor, size + 1 - len(data))):
+            data += more
     finally:
         os.close(descriptor)
+    if len(data) != size:
+        raise ReadError("the file changed while it was read")
+    return data
 
 
 class PictureTable(Table):
@@ -132,7 +142,8 @@ class PictureTable(Table):
         apply_exif: bool = True,
     ) -> None:
         super().__init__(description, {"image": images, **annotations})
-        self._images, self._sizes, self.apply_exif = images, sizes, apply_exif
+        self._images, self.apply_exif = images, apply_exif
+        self._sizes = None if sizes is None else sizes.clip(-1, 2**32).round().astype(np.int64)
         self.pictures = [n for n, each in self._columns.items() if isinstance(each, PictureFiles)]
         self.runs_user_code = images.decrypt is not None
 

@@ -43,18 +43,19 @@ class Schema:
     def parse_columns(self, columns: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
         """Take the columns from a list of entries with `name`, or from a dict, sorted by name."""
         if isinstance(columns, Mapping):
-            columns = [{**entry, "name": name} for name, entry in sorted(columns.items())]
+            columns = [{**columns[name], "name": name} for name in sorted(columns)]
         self.columns = []
         for entry in columns:
-            if "name" not in entry or "type" not in entry:
+            if not isinstance(entry, Mapping) or "name" not in entry or "type" not in entry:
                 raise ValueError(f"a column needs a 'name' and a 'type', not {entry!r}")
             shape = entry.get("shape", [] if entry.get("rank") == 0 else None)
             self.add_column(entry["name"], entry["type"], shape)
 
     def from_json(self, json_obj: Mapping[str, Any]) -> None:
-        if "columns" not in json_obj:
+        if not isinstance(json_obj, Mapping) or "columns" not in json_obj:
             raise ValueError("a schema needs 'columns'")
         self.parse_columns(json_obj["columns"])
+        self.fields()  # it refuses a schema without columns
         self.num_rows = check.integer("numRows", json_obj.get("numRows", 0), 0) or None
 
     def to_json(self) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import posixpath
 import re
@@ -22,6 +21,7 @@ from minddata.core.typing import Array
 from minddata.dataset.cache import DatasetCache
 from minddata.sources import local_files
 from minddata.sources.base import sampling_chain
+from minddata.sources.classes import given_classes, numbered_classes
 from minddata.sources.local_files import FilePath
 from minddata.sources.picture_files import (
     FILE_NAME_COLUMN,
@@ -33,10 +33,12 @@ from minddata.sources.picture_files import (
     check_decoding,
 )
 from minddata.sources.table import Objects, TableColumn, Texts, text_array
+from minddata.storage.named_files import path_inside
 
 _LISTS = {"Segmentation": "Segmentation", "Detection": "Main"}
 _PICTURES = tuple(map(os.fsdecode, PICTURE_SUFFIXES))
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_HUGE = 1e38  # float32 holds the difference of any two smaller numbers
 _CAPITAL_IN_TAG = re.compile(rb"</[a-z]*+[A-Z]")
 _FLAGS = {"": 0, "0": 0, "1": 1, "false": 0, "true": 1, "unspecified": 0}
 _CHALLENGE_CLASSES = {
@@ -81,7 +83,7 @@ class VOCDataset(PictureDataset):
         check_decoding(decode, decrypt, apply_exif)
         root = local_files.existing_folder("dataset_dir", dataset_dir)
         lists = root / "ImageSets" / _LISTS[check.one_of("task", task, list(_LISTS))]
-        classes = local_files.given_classes(class_indexing, 0)
+        classes = given_classes(class_indexing, 0)
         if classes and task != "Detection":
             raise ValueError("class_indexing is for task='Detection'; a mask holds its own ids")
         ids = _ids(root, local_files.existing_file("usage's list", lists / f"{usage}.txt"))
@@ -104,12 +106,12 @@ def _ids(root: Path, path: Path) -> list[str]:
     ids, folder = [], str(root)
     for number, line in local_files.text_lines(path):
         try:
-            ids.append(local_files.path_inside(folder, line))
+            ids.append(path_inside(folder, line))
         except ValueError as error:
             raise ReadError(f"{path}, line {number}: {error}") from None
         if len(ids) == 1:  # a list of another form shows at once; one lost picture may be skipped
             (name,) = _files(root, "JPEGImages", ids, _PICTURES)
-            if not (root / name).exists() and (root / "JPEGImages").is_dir():
+            if not os.path.exists(root / name) and (root / "JPEGImages").is_dir():
                 raise ReadError(
                     f"{path}, line {number}: JPEGImages has no picture for {line!r}. Each line "
                     "must be a picture's name without its suffix, with no title and no other column"
@@ -125,7 +127,7 @@ def _files(root: Path, folder: str, ids: list[str], suffixes: tuple[str, ...]) -
     @memoised
     def listing(subfolder: str) -> tuple[set[str], dict[str, str]]:
         place = root / folder / subfolder
-        names = os.listdir(place) if place.is_dir() else []
+        names = os.listdir(place) if os.path.isdir(place) else []
         return set(names), {name.lower(): name for name in sorted(names)}
 
     def file_of(image_id: str) -> str:
@@ -170,7 +172,7 @@ def _detections(
         "truncate": Objects(values[:, 5:6].astype(np.uint32), counts),
     }
     bbox = Objects(boxes, counts, Boxes("xywh", list(attached)))
-    return {"bbox": bbox, **attached}, np.array(sizes).round().astype(np.int64)
+    return {"bbox": bbox, **attached}, np.array(sizes)
 
 
 def _classes_of_all_splits(folder: Path, found: set[str], read: set[str]) -> ClassLabel:
@@ -180,7 +182,7 @@ def _classes_of_all_splits(folder: Path, found: set[str], read: set[str]) -> Cla
         if (path := f"{folder}{os.sep}{name}") not in read and name.lower().endswith(".xml"):
             with suppress(ReadError):  # the split that lists this file reports it
                 names.update(each.name for each in _annotation(path)[1])
-    return local_files.numbered_classes(sorted(names))
+    return numbered_classes(sorted(names))
 
 
 def _annotation(path: str) -> tuple[list[float], list[_Object]]:
@@ -213,7 +215,7 @@ def _object(element: ElementTree.Element) -> _Object:
         raise ValueError(f"it has no <{'bndbox' if name else 'name'}>")
     try:
         corners = list(map(float, map(box.findtext, _CORNERS)))  # type: ignore[arg-type]
-        are_good = math.isfinite(sum(corners))
+        are_good = sum(map(abs, corners)) < _HUGE
     except (TypeError, ValueError):
         are_good = False
     if not are_good:  # the slower way names the corner
@@ -224,7 +226,7 @@ def _object(element: ElementTree.Element) -> _Object:
 def _number(parent: ElementTree.Element, tag: str, default: str = "") -> float:
     text = parent.findtext(tag) or default
     try:
-        if math.isfinite(value := float(text)):
+        if abs(value := float(text)) < _HUGE:
             return value
     except ValueError:
         pass

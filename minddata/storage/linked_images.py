@@ -1,7 +1,7 @@
 """Hugging Face image rows that hold only a path."""
 
-import os
 import posixpath
+from contextlib import suppress
 from functools import partial
 
 import pyarrow as pa
@@ -9,7 +9,9 @@ import pyarrow as pa
 from minddata.core.arrow import is_encoded_image
 from minddata.core.errors import ReadError
 from minddata.storage import nested
+from minddata.storage.limits import check_record_size
 from minddata.storage.locations import Location
+from minddata.storage.named_files import check_link, path_inside
 from minddata.storage.remote import in_parallel, is_uri
 
 
@@ -45,16 +47,17 @@ def _read(file: Location, link: str) -> bytes:
     else:
         starts = dict.fromkeys([file.parent.path, root.path])
         paths = [posixpath.join(start or "/", link.replace("\\", "/")) for start in starts]
-    resolve = posixpath.normpath if file.is_remote else _without_links
-    top = resolve(root.path or "/").rstrip("/") + "/"
-    inside = [path for path in map(resolve, paths) if path.startswith(top)]
+    inside = []
+    for path in paths:
+        with suppress(ValueError):
+            inside.append(root / path_inside(root.path or "/", path))
     if not inside:
         raise ReadError(f"the image has only a path, {link!r}, and that lies outside {root}")
-    for path in inside:
-        if (image := file.at(path).found()) is not None and not image.is_folder:
-            return image.read()
+    for place in inside:
+        if (image := place.found()) is not None and image.stamp is not None:
+            check_record_size(image.size, f"the image {link!r}")
+            data = image.read()
+            if not image.is_remote:
+                check_link(root.path, image.path, data)
+            return data
     raise ReadError(f"the image has only a path, {link!r}, and {root} has no such file")
-
-
-def _without_links(path: str) -> str:
-    return os.path.realpath(path).replace(os.sep, "/")

@@ -49,9 +49,9 @@ class ParquetFile(StoredFile):
         self.schema = row_schema(stored)
         groups = [self._metadata.row_group(i) for i in range(self._metadata.num_row_groups)]
         rows = np.array([group.num_rows for group in groups], np.int64)
-        for number, group in enumerate(groups):  # memory is set aside by these counts
-            if group.num_columns and not 0 <= group.num_rows <= group.column(0).num_values:
-                raise ReadError(f"the footer gives row group {number} more rows than values")
+        # Memory is set aside by these counts. Some old writers leave the total at 0.
+        if rows.min(initial=0) < 0 or self._metadata.num_rows not in (0, sum(rows.tolist())):
+            raise ReadError("the footer's counts of rows do not add up")
         # The footer counts dictionary-encoded bytes, which can be far fewer than those in memory.
         least = sum(field.fixed_bytes for field in self.schema.values())
         encoded = np.array([group.total_byte_size for group in groups], np.int64)
@@ -62,6 +62,8 @@ class ParquetFile(StoredFile):
     def _repeated_bytes(self, number: int) -> int:
         """The size of a row's strings, where a small dictionary might unfold into gigabytes."""
         group = self._metadata.row_group(number)
+        if group.total_byte_size * group.num_rows < 2**31:
+            return 0  # `column` ends the process on some damaged footers, so it is asked seldom
         suspects = [
             chunk.path_in_schema
             for chunk in map(group.column, range(group.num_columns))

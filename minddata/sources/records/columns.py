@@ -57,6 +57,8 @@ def check_shape(name: str, field: Field) -> None:
     assert field.shape is not None
     if field.shape.count(None) > 1 or 0 in field.shape:
         raise ValueError(f"column {name!r} is {field}; only one size may vary, and none be 0")
+    if math.prod(filter(None, field.shape)) >= 2**31:
+        raise ValueError(f"column {name!r} is {field}, which is more than a record can hold")
 
 
 def shaped(elements: pa.Array, counts: Array, field: Field) -> pa.Array:

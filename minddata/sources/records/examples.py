@@ -18,52 +18,41 @@ from minddata.kernels import tfrecord as wire
 from minddata.sources.records import columns
 from minddata.sources.records.bytes_column import BytesColumn
 from minddata.sources.records.spans import Spans
+from minddata.storage.limits import MOST_COLUMNS
 
 _KIND_NAMES = {wire.BYTES: "bytes", wire.FLOATS: "floats", wire.INTEGERS: "integers"}
 _MALFORMED = "the record is not a tf.train.Example"
-_MOST_FEATURES = 4096
-
-
-class _UnknownFeatureError(ReadError):
-    name = ""
 
 
 class Examples:
     """Whole frames, checked, with the place of each named feature in each."""
 
-    def __init__(self, frames: Spans, names: Sequence[str], is_strict: bool) -> None:
-        """If `is_strict`, a feature of another name is an error."""
+    def __init__(self, frames: Spans, names: Sequence[str], most_others: int = 0) -> None:
+        """It stops early at the last of `most_others` features that have other names."""
         self._frames, self._names = frames, list(names)
         self._data = borrowed(frames.data)  # numba would compile again for a writable array
         self._found = np.full((len(names), 3, len(frames.starts)), wire.MISSING, np.int64)
         known = buffers.binary_parts(buffers.joined_binary([name.encode() for name in names]))
-        fault, start, stop = wire.features(
-            self._data, frames.starts, frames.stops, *known, is_strict, self._found
-        )
-        if fault == wire.BAD_CHECKSUM:
+        unknown = np.empty((most_others, 2), np.int64)
+        count = wire.features(self._data, frames.starts, frames.stops, *known, unknown, self._found)
+        if count == wire.BAD_CHECKSUM:
             raise ReadError("the record is damaged: its checksum does not match")
-        if fault == wire.MALFORMED:
+        if count == wire.MALFORMED:
             raise ReadError(_MALFORMED)
-        if fault == wire.UNKNOWN_NAME:
-            name = self._data[start:stop].tobytes().decode(errors="replace")
-            error = _UnknownFeatureError(
-                f"the first records lack this one's feature {name[:100]!r}. Name the columns to "
-                "read, in a schema or columns_list"
-            )
-            error.name = name
-            raise error
+        data = self._data.data
+        try:
+            self.other_names = {str(data[a:b], "utf-8") for a, b in unknown[:count].tolist()}
+        except UnicodeError:
+            raise ReadError("a feature's name is not UTF-8") from None
 
     @classmethod
     def with_all_names(cls, frames: Spans) -> Examples:
         names: list[str] = []
-        while len(names) < _MOST_FEATURES:
-            try:
-                return cls(frames, names, is_strict=True)
-            except _UnknownFeatureError as error:
-                if error.name in names:
-                    raise ReadError("a feature's name is not UTF-8") from None
-                names.append(error.name)
-        raise ReadError(f"there are over {_MOST_FEATURES} features; give a schema")
+        while (examples := cls(frames, names, MOST_COLUMNS + 1)).other_names:
+            names += sorted(examples.other_names)
+            if len(names) > MOST_COLUMNS:
+                raise ReadError(f"there are over {MOST_COLUMNS} features; give a schema")
+        return examples
 
     def fields(self) -> dict[str, Field]:
         """What these records suggest for each feature that they hold."""

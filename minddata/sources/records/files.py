@@ -1,4 +1,4 @@
-"""One file of records, and the limits on what it may hold."""
+"""Files of records, plain or compressed."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from minddata.core.parallel import in_parallel
 from minddata.core.settings import settings
 from minddata.core.typing import Array
 from minddata.sources.records.cursors import Cursor, InflatingCursor, Marks, PlainCursor
+from minddata.storage.limits import check_record_size
 from minddata.storage.locations import Location
 
 T = TypeVar("T")
@@ -114,9 +115,6 @@ def naming(where: object) -> Iterator[None]:
         raise ReadError(f"{where}{joint} {error}") from error
 
 
-def check_record_size(size: int, offset: int) -> None:
-    if size > settings.max_record_bytes:
-        raise ReadError(
-            f"offset {offset}: a record of {size} bytes is over the limit of "
-            f"{settings.max_record_bytes}. If it is real, call config.set_max_record_bytes()"
-        )
+def check_record(size: int, offset: int) -> None:
+    if size > settings.max_record_bytes:  # spares each record the message's cost
+        check_record_size(size, f"offset {offset}: a record")

@@ -20,7 +20,7 @@ from minddata.core.nesting import parse_json
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.sources.records.columns import BYTES_FIELD, check_shape
-from minddata.sources.records.files import check_record_size, naming
+from minddata.sources.records.files import check_record, naming
 from minddata.storage.locations import Location
 
 LENGTH_BYTES = 8
@@ -40,7 +40,7 @@ class MindFile:
             size = int.from_bytes(location.read(0, LENGTH_BYTES), "little")
             if size > location.size - LENGTH_BYTES or location.read(LENGTH_BYTES, 1) != b"{":
                 raise ReadError("offset 0: this is no MindRecord file, or it is cut or encrypted")
-            check_record_size(size, 0)
+            check_record(size, 0)
             try:
                 self._take(parse_json(location.read(LENGTH_BYTES, size)))
             except (ValueError, TypeError, LookupError, AttributeError) as error:
@@ -76,7 +76,7 @@ class MindFile:
             raw, blobs = self._absolute(*places.T[1:4]), self._absolute(*places.T[4:7])
             if len(blobs):
                 largest = np.argmax(sizes := np.ptp(raw, axis=1) + np.ptp(blobs, axis=1))
-                check_record_size(sizes[largest], blobs[largest, 0])
+                check_record(sizes[largest], blobs[largest, 0])
             return raw, blobs
 
     def _places(self) -> Array:

@@ -17,6 +17,7 @@ _HEADER = struct.Struct("100s24x12s12x8sc100x6s82x155s")
 _BLANK_CHECKSUM = 8 * ord(" ")
 _ADLER_MODULUS = 65521
 _MOST_EXTENSION_BYTES = 1 << 20
+_MOST_PADDING_BYTES = 4 << 20
 _REGULAR = (b"0", b"\0", b"7")
 _FOLDER, _LONG_NAME, _LONG_LINK, _PAX, _GLOBAL_PAX, _SPARSE = b"5", b"L", b"K", b"x", b"g", b"S"
 _WITHOUT_DATA = (b"1", b"2", b"3", b"4", b"5", b"6")
@@ -75,6 +76,11 @@ def _check_end(cursor: Cursor, end: int) -> None:
                 raise ReadError(f"offset {end}: the header is damaged, or this is no tar")
             raise ReadError(f"offset {end}: data follows the tar's end; it is damaged or joined")
         offset += len(rest)
+        if offset - end > _MOST_PADDING_BYTES:
+            raise ReadError(
+                f"offset {end}: over 4 MiB of zeros follow; the tar is damaged, or its download "
+                "did not finish"
+            )
 
 
 def _extension(cursor: Cursor, kind: bytes, start: int, size: int) -> dict[bytes, bytes]:

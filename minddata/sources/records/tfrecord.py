@@ -21,7 +21,7 @@ from minddata.order.sampling import Shuffle
 from minddata.sources.base import SourceDataset, sampling_chain
 from minddata.sources.records.columns import BYTES_FIELD, check_shape
 from minddata.sources.records.cursors import Cursor
-from minddata.sources.records.files import check_record_size, naming, scan_files
+from minddata.sources.records.files import check_record, naming, scan_files
 from minddata.sources.records.source import Records
 from minddata.sources.records.spans import Fetch, Spans
 from minddata.sources.schema import Schema
@@ -42,8 +42,8 @@ class TFRecordDataset(SourceDataset):
     """Examples of plain, gzip or zlib TFRecord files: a file, folder, glob or URI, or a list.
 
     Without a `schema`, each feature is a 1-D column of int64 or float32, and one string is 1-D
-    uint8. Checksums are verified. Shards hold each row once, unless `shard_equal_rows` or
-    `shard="auto"` pads them. Compression is detected; a given `compression_type` must match.
+    uint8. Checksums are verified. Shards are padded to one length; `shard_equal_rows=False` means
+    `shard_tail="exact"`. Compression is detected; a given `compression_type` must match.
     """
 
     def __init__(
@@ -56,18 +56,14 @@ class TFRecordDataset(SourceDataset):
         shuffle: bool | Shuffle = Shuffle.GLOBAL,
         num_shards: int | None = None,
         shard_id: int | None = None,
-        shard_equal_rows: bool = False,
+        shard_equal_rows: bool | None = None,
         cache: DatasetCache | None = None,
         compression_type: str | None = None,
         *,
         shard: str | None = None,
         shard_tail: str | None = None,
     ) -> None:
-        if check.flag("shard_equal_rows", shard_equal_rows) and shard_tail == "exact":
-            raise ValueError("shard_equal_rows=True cannot go with shard_tail='exact'")
-        tail = (
-            ("pad" if shard_equal_rows or shard else "exact") if shard_tail is None else shard_tail
-        )
+        tail = _tail(shard_equal_rows, shard_tail)
         if schema is not None and not isinstance(schema, Schema):
             schema = Schema(schema)
         limit = num_samples if num_samples or schema is None else schema.num_rows
@@ -83,7 +79,7 @@ class TFRecordDataset(SourceDataset):
                     f"{file} is {file.compression or 'not compressed'}, but compression_type is "
                     f"{compression_type!r}; leave that out"
                 )
-        if num_shards and shard_tail is None and not shard_equal_rows:
+        if num_shards and shard_tail is None and shard_equal_rows is False:
             fewest, extra = divmod(len(records), num_shards)
             if extra and not (limit and limit <= fewest):
                 warnings.warn(
@@ -93,6 +89,14 @@ class TFRecordDataset(SourceDataset):
                     stacklevel=2,
                 )
         super().__init__(records.as_source(), chain, num_parallel_workers, cache)
+
+
+def _tail(equal_rows: bool | None, tail: str | None) -> str:
+    if tail is None:
+        tail = "exact" if equal_rows is False else "pad"
+    if equal_rows is not None and check.flag("shard_equal_rows", equal_rows) == (tail == "exact"):
+        raise ValueError(f"shard_equal_rows={equal_rows} cannot go with shard_tail={tail!r}")
+    return tail
 
 
 def _is_tfrecord(head: bytes) -> bool:
@@ -110,7 +114,7 @@ def _scan(cursor: Cursor) -> Array:
         if count:
             found.append(ends[:count] + offset)
             offset += ends.item(count - 1)
-        check_record_size(fault, offset)
+        check_record(fault, offset)
         if fault:
             raise ReadError(
                 f"offset {offset}: the record's length is damaged, or this is no TFRecord"
@@ -166,7 +170,12 @@ class _TFRecords(Records):
 
     def arrays(self, rows: Array, columns: Sequence[str], fetch: Fetch) -> list[ArrowColumn]:
         names = list(self.schema) if self._is_strict else columns
-        examples = _examples()(self._frames(rows, fetch), names, self._is_strict)
+        examples = _examples()(self._frames(rows, fetch), names, int(self._is_strict))
+        if examples.other_names:
+            raise ReadError(
+                f"the first records lack this one's feature {min(examples.other_names)!r:.100}. "
+                "Name the columns to read, in a schema or columns_list"
+            )
         arrays = []
         for name in columns:
             with naming(f"column {name!r}"):
@@ -182,14 +191,14 @@ def _examples() -> type[Examples]:
 
 
 def _fields(frames: Spans, names: Sequence[str] | None) -> dict[str, Field]:
-    if names is not None and len(found := _examples()(frames, names, False).fields()) == len(names):
+    if names is not None and len(found := _examples()(frames, names).fields()) == len(names):
         return found
     return _examples().with_all_names(frames).fields()  # so that an error can list them
 
 
 def _is_readable(frames: Spans, row: int) -> bool:
     try:
-        _examples()(Spans(frames.data, frames.starts[[row]], frames.stops[[row]]), [], False)
+        _examples()(Spans(frames.data, frames.starts[[row]], frames.stops[[row]]), [])
     except ReadError:
         return False
     return True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import warnings
 from array import array
 from collections.abc import Sequence
 
@@ -25,9 +24,10 @@ from minddata.sources.records.braces import expand_braces
 from minddata.sources.records.bytes_column import BytesColumn
 from minddata.sources.records.columns import BYTES_FIELD, from_bytes, text, with_nulls
 from minddata.sources.records.cursors import Cursor
-from minddata.sources.records.files import check_record_size, naming, scan_files
+from minddata.sources.records.files import check_record, naming, scan_files
 from minddata.sources.records.source import Records
 from minddata.sources.records.spans import Fetch, Spans
+from minddata.storage.limits import MOST_COLUMNS
 from minddata.storage.locations import Location, Paths, expand
 
 _KEY = "__key__"
@@ -105,6 +105,8 @@ class _Shard:
             kind = self.kinds.setdefault(
                 extension.decode(errors="replace").lower(), len(self.kinds)
             )
+            if kind == MOST_COLUMNS:
+                raise ReadError(f"offset {start}: {_too_many_columns(os.fsdecode(name))}")
             if (key := name[: -len(extension) - 1]) != last_key:
                 last_key, sample_start, seen = key, start, set()
                 keys += key if key.isascii() else key.decode(errors="replace").encode()
@@ -113,21 +115,41 @@ class _Shard:
             if kind in seen:
                 raise ReadError(f"offset {start}: {os.fsdecode(name)} comes twice in one sample")
             seen.add(kind)
-            check_record_size(stop - sample_start, sample_start)
+            check_record(stop - sample_start, sample_start)
             members.extend((kind, start, stop))
         self.keys = buffers.binary_array(pa.py_buffer(keys), np.array(key_ends, np.int64))
         self.members = np.array(members, np.int64).reshape(-1, 3)
         """The kind, start and stop of each."""
         self.counts: Array = np.diff(np.array(firsts, np.int64), append=len(self.members))
+        self._check_neighbours()
 
     def bounds(self) -> Array:
         ends: Array = np.cumsum(self.counts)
         return np.stack([self.members[ends - self.counts, 1], self.members[ends - 1, 2]], axis=1)
 
-    def is_scattered(self) -> bool:
-        """Whether samples lack members that lie elsewhere under the same key."""
-        is_partial = bool((self.counts < len(self.kinds)).any())
-        return is_partial and len(self.keys.unique()) < len(self.keys)
+    def _check_neighbours(self) -> None:
+        """Samples may share a key, but those with no kind in common are pieces of one."""
+        if (self.counts == len(self.kinds)).all():
+            return
+        encoded = self.keys.dictionary_encode()
+        keys = buffers.to_numpy(encoded.indices).astype(np.int64)
+        is_scattered = np.bincount(keys) > 1
+        pairs = np.sort(np.repeat(keys, self.counts) * MOST_COLUMNS + self.members[:, 0])
+        is_scattered[pairs[1:][pairs[1:] == pairs[:-1]] // MOST_COLUMNS] = False
+        if is_scattered.any():
+            row = int(is_scattered[keys].argmax())
+            offset, key = self.bounds()[row, 0], self.keys[row].as_py().decode()
+            raise ReadError(
+                f"offset {offset}: the members of {key!r} are not next to each other. "
+                "Pack with tar --sort=name"
+            )
+
+
+def _too_many_columns(name: str) -> str:
+    return (
+        f"members like {name} make over {MOST_COLUMNS} columns, since a column's name starts at "
+        "the first dot. Take the other dots out of their names"
+    )
 
 
 def _is_wanted(folder: bytes) -> bool:
@@ -142,18 +164,14 @@ class _Samples(Records):
         files, shards = scan_files(locations, tar.is_tar, _Shard)
         super().__init__(files, [shard.bounds() for shard in shards])
         names = sorted({name for shard in shards for name in shard.kinds})
+        if len(names) > MOST_COLUMNS:
+            raise ReadError(f"{self}: {_too_many_columns(f'*.{names[-1]}')}")
         self._kinds = {name: kind for kind, name in enumerate(names)}
         for file, shard in zip(files, shards, strict=True):
             shared = np.array([self._kinds[name] for name in shard.kinds], np.int64)
             shard.members[:, 0] = shared[shard.members[:, 0]]
             if _KEY in shard.kinds:
                 raise ReadError(f"{file}: a member ends in .{_KEY}, which names the key's column")
-        if scattered := [f for f, shard in zip(files, shards, strict=True) if shard.is_scattered()]:
-            warnings.warn(
-                f"the members of a sample are not next to each other in {scattered[0]}, so they "
-                "give several partial rows. Pack with tar --sort=name",
-                stacklevel=3,
-            )
         self._members = np.concatenate([shard.members for shard in shards])
         self._firsts = np.cumsum(np.concatenate([[0], *(shard.counts for shard in shards)]))
         self._keys = pa.concat_arrays([shard.keys.cast(pa.large_string()) for shard in shards])
