@@ -162,7 +162,7 @@ def idx(name, root):
 
 
 def any_idx(rng, data):
-    data = any_bytes(rng, data, 0, 16)
+    data = any_bytes(rng, data, 0, pick(rng, [16, None]))
     return pick(rng, [data, gzip.compress(data, 1), any_bytes(rng, gzip.compress(data, 1))])
 
 

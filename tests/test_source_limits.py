@@ -241,9 +241,10 @@ def parquet_row_count(root):
 
 
 def main():
+    # First, since Arrow's allocator would reserve a whole gibibyte if it could.
+    resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
     list(ds.TFRecordDataset(FIXTURES / "rows.tfrecord"))  # loading the kernels is no refusal's cost
     ds.config.set_num_parallel_workers(2)  # each thread's stack counts
-    resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
     for name, (prepare, _) in CASES.items():
         with tempfile.TemporaryDirectory() as root:
             open_dataset, message = prepare(Path(root)), "no error"
