@@ -57,6 +57,12 @@ def test_a_folder_as_people_keep_it(tmp_path):
     assert listing(root, extensions=[".jpg", "PNG"]) == [("b/A.JPG", 1), ("b/deep/er/x.png", 1)]
 
 
+def test_the_bytes_decide_the_format(tmp_path):
+    pixels = picture(8, 8)
+    root = tree(tmp_path, "a/1.JPG", "a/2.dat", content=encode(pixels, "PNG"))
+    assert values(ds.ImageFolderDataset(root, decode=True)) == [pixels.tolist()] * 2
+
+
 def test_a_name_that_is_not_utf8(tmp_path):
     assert listing(tree(tmp_path, os.fsdecode(b"a/caf\xe9.jpg"))) == [("a/caf\ufffd.jpg", 0)]
 

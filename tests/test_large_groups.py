@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -92,7 +93,12 @@ def test_a_column_past_2_gb_reads_and_exports(tmp_path, in_one_batch):
     table = pa.table({"clip": pa.StructArray.from_arrays([data], ["data"])})
     pq.write_table(table, tmp_path / "in.parquet", store_schema=False, write_statistics=False)
     source = ds.ParquetDataset(tmp_path / "in.parquet", shuffle=False)
-    (source.batch(2100) if in_one_batch else source).to_parquet(tmp_path / "out.parquet")
-    stored = pq.read_metadata(tmp_path / "out.parquet")
-    assert stored.num_rows == 2100
-    assert sum(stored.row_group(n).total_byte_size for n in range(stored.num_row_groups)) > 2**31
+    if in_one_batch:
+        source.batch(2100).to_ipc(path := tmp_path / "out.arrow")
+    else:
+        source.to_parquet(path := tmp_path / "out.parquet")
+    back, sizes = (ds.ArrowDataset if in_one_batch else ds.ParquetDataset)(path, shuffle=False), []
+    for batch in back.to_record_batches():
+        sizes += pc.binary_length(batch["clip"].field("data")).to_pylist()
+    path.unlink()
+    assert sizes == [1 << 20] * 2100

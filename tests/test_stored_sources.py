@@ -45,6 +45,16 @@ def test_a_sorted_file_larger_than_the_budget_shuffles_well(sorted_file, reads):
     assert len(reads) == 400
 
 
+def test_the_proportions_of_an_imagenet_export_shuffle_well(tmp_path):
+    """1,000 classes, 18 photos in a group, and 512 groups in the budget: a twentieth of these."""
+    path, labels = tmp_path / "sorted.parquet", np.arange(180_000) // 180
+    pq.write_table(pa.table({"label": labels}), path, 18, use_dictionary=False)
+    ds.config.set_shuffle_bytes(512 * int(ParquetFile(path).group_bytes[0]))
+    ds.config.set_seed(0)
+    batches = values(ds.ParquetDataset(path).batch(256, drop_remainder=True))
+    assert np.mean([len(set(batch)) for batch in batches]) > 0.8 * 1000 * (1 - 0.999**256)
+
+
 def test_a_shuffle_holds_no_more_groups_than_its_budget(sorted_file):
     groups = np.array(values(ds.ParquetDataset(sorted_file, "id"))) // 50
     first = np.unique(groups, return_index=True)[1]

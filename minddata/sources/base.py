@@ -27,13 +27,13 @@ class SourceDataset(Dataset):
 
 
 def sampling_chain(
-    sampler: object,
-    shuffle: object,
-    num_samples: object,
-    num_shards: object,
-    shard_id: object,
-    shard: object,
-    shard_tail: object,
+    sampler: object = None,
+    shuffle: object = None,
+    num_samples: object = None,
+    num_shards: object = None,
+    shard_id: object = None,
+    shard: object = None,
+    shard_tail: object = "pad",
 ) -> list[Link]:
     """What a source's arguments ask for."""
     num_shards, shard_id = chosen_shard(shard, num_shards, shard_id)

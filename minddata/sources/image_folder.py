@@ -70,7 +70,7 @@ class ImageFolderDataset(PictureDataset):
             raise _no_pictures(root)
         source = PictureTable(
             f"image folder {root}",
-            PictureFiles(root, pa.concat_arrays(names), decrypt),
+            PictureFiles(root, pa.concat_arrays(names), decrypt, is_listing=True),
             {"label": Dense(np.repeat(np.array(labels, np.int32), counts), classes)},
         )
         super().__init__(source, chain, num_parallel_workers, cache, decode)

@@ -55,9 +55,10 @@ class PictureFiles:
         names: pa.Array | list[str],
         decrypt: Decrypt | None = None,
         mask: Mask | None = None,
+        is_listing: bool = False,
     ) -> None:
-        """A list holds names that the dataset's own files gave; an array, a folder's listing."""
-        self._are_named = isinstance(names, list)
+        """Unless `is_listing`, a dataset's own file gave the names, so their links are checked."""
+        self._is_listing = is_listing
         if isinstance(names, list):
             names = buffers.joined_binary(list(map(os.fsencode, names)))
         self._root, self.decrypt = os.path.join(os.fsencode(root), b""), decrypt
@@ -101,7 +102,7 @@ class PictureFiles:
             for path, size in zip(paths, sizes, strict=True):
                 if size:  # a pipe has size 0, and opening it would block
                     rest[:size] = data = _contents(path, size)
-                    if self._are_named:
+                    if not self._is_listing:
                         check_link(self._root, path, data)
                 rest = rest[size:]
         except OSError as error:
