@@ -96,6 +96,12 @@ def test_paths(tmp_path):
         ds.ParquetDataset(tmp_path)
 
 
+def test_a_file_without_columns_is_refused(tmp_path):
+    write_stream(pa.table({}), tmp_path / "a.arrows")
+    with pytest.raises(ds.ReadError, match=r"a\.arrows has no columns"):
+        ds.ArrowDataset(tmp_path)
+
+
 def write_stream(table, path):
     with pa.ipc.new_stream(str(path), table.schema) as writer:
         writer.write_table(table, 1)

@@ -28,9 +28,12 @@ _RELEASE_AFTER_GROUPS = 64
 
 def open_file(kind: type[StoredFile], path: Path | Location) -> StoredFile:
     try:
-        return kind(path)
+        file = kind(path)
     except (pa.ArrowException, OSError, ReadError, ValueError, KeyError, TypeError) as error:
         raise ReadError(f"{path} cannot be read as {kind.format_name}: {error}") from error
+    if not file.schema:
+        raise ReadError(f"{path} has no columns")
+    return file
 
 
 class StoredFiles(GroupSource):

@@ -35,6 +35,7 @@ class Schema:
 
     def add_column(self, name: str, de_type: object, shape: Sequence[int] | None = None) -> None:
         check.names("name", [*(column["name"] for column in self.columns), name])
+        name.encode()  # JSON can spell half a surrogate pair, which no column name may hold
         column: dict[str, Any] = {"name": name, "type": DataType.require("de_type", de_type).name}
         if shape is not None:
             column["shape"] = [check.integer("shape", n, -1) for n in check.items("shape", shape)]
