@@ -22,7 +22,10 @@ def listing(root, **options):
     return [(row["image"]["path"], row["label"]) for row in table.to_pylist()]
 
 
-def test_rows_are_the_files_bytes(folder):
+@pytest.mark.parametrize("as_on_windows", [False, True])
+def test_rows_are_the_files_bytes(folder, monkeypatch, as_on_windows):
+    if as_on_windows:
+        monkeypatch.delattr(os, "preadv", raising=False)
     data = rows(ds.ImageFolderDataset(folder, shuffle=False))
     assert [row["image"].tobytes() for row in data] == [
         p.read_bytes() for p in sorted(folder.glob("*/*"))

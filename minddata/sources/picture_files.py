@@ -28,6 +28,7 @@ from minddata.kernels.decode import Picture, image_format
 from minddata.plan.source import Detail
 from minddata.sources.base import SourceDataset
 from minddata.sources.local_files import why_unreadable
+from minddata.sources.raw_reads import fill
 from minddata.sources.table import Table, TableColumn, text_array
 from minddata.storage.limits import check_record_size
 from minddata.storage.named_files import check_link
@@ -35,7 +36,6 @@ from minddata.vision import Decode
 
 Decrypt: TypeAlias = Callable[[str], bytes]
 Size: TypeAlias = tuple[int, int]
-_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 FILE_NAME_COLUMN = "_meta-filename"
 PICTURE_SUFFIXES = (
     *b".jpg .jpeg .jpe .jfif .png .bmp .gif .tif .tiff .webp .avif .ppm .pgm .pbm .pnm".split(),
@@ -101,9 +101,9 @@ class PictureFiles:
             rest = memoryview(buffer).cast("B")
             for path, size in zip(paths, sizes, strict=True):
                 if size:  # a pipe has size 0, and opening it would block
-                    rest[:size] = data = _contents(path, size)
+                    fill(path, [(0, rest[:size])])
                     if not self._is_listing:
-                        check_link(self._root, path, data)
+                        check_link(self._root, path, rest[:size])
                 rest = rest[size:]
         except OSError as error:
             # The engine puts the image's path before this message, but not the mask's.
@@ -111,19 +111,6 @@ class PictureFiles:
             where = f"its mask, {os.fsdecode(error.filename)}: " if is_mask else ""
             raise ReadError(where + why_unreadable(error)) from error
         return buffers.binary_array(buffer, np.cumsum(sizes))
-
-
-def _contents(path: bytes, size: int) -> bytes:
-    descriptor = os.open(path, _READ_BYTES)  # a file object would cost a quarter more
-    try:
-        data = os.read(descriptor, size + 1)
-        while len(data) < size and (more := os.read(descriptor, size + 1 - len(data))):
-            data += more
-    finally:
-        os.close(descriptor)
-    if len(data) != size:
-        raise ReadError("the file changed while it was read")
-    return data
 
 
 class PictureTable(Table):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import os
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -12,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from minddata.core import buffers, memory
-from minddata.core.errors import ReadError
 from minddata.core.typing import Array
+from minddata.sources.raw_reads import fill
 from minddata.sources.records.files import RecordFile
 
 _SMALL_BYTES = 1 << 13
@@ -68,19 +66,8 @@ def from_disk(files: Sequence[RecordFile], numbers: Array, starts: Array, stops:
 
 def _read(file: RecordFile, reads: Array, data: Array) -> None:
     target = data.data
-    with file.location.unchanged(), open(file.location.path, "rb", buffering=0) as raw:
-        for offset, start, stop in reads.tolist():
-            while start < stop:
-                if not (count := _read_at(raw, offset, target[start:stop])):
-                    raise ReadError("the file shrank while it was read")
-                offset, start = offset + count, start + count
-
-
-def _read_at(raw: io.FileIO, offset: int, target: memoryview) -> int | None:
-    if hasattr(os, "preadv"):  # one call, so threads hand over the GIL half as often
-        return os.preadv(raw.fileno(), [target], offset)
-    raw.seek(offset)
-    return raw.readinto(target)
+    with file.location.unchanged():
+        fill(file.location.path, ((at, target[start:stop]) for at, start, stop in reads.tolist()))
 
 
 def from_window(data: Array, offset: int, numbers: Array, starts: Array, stops: Array) -> Spans:
