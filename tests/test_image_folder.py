@@ -22,7 +22,10 @@ def listing(root, **options):
     return [(row["image"]["path"], row["label"]) for row in table.to_pylist()]
 
 
-def test_rows_are_the_files_bytes(folder):
+@pytest.mark.parametrize("as_on_windows", [False, True])
+def test_rows_are_the_files_bytes(folder, monkeypatch, as_on_windows):
+    if as_on_windows:
+        monkeypatch.delattr(os, "preadv", raising=False)
     data = rows(ds.ImageFolderDataset(folder, shuffle=False))
     assert [row["image"].tobytes() for row in data] == [
         p.read_bytes() for p in sorted(folder.glob("*/*"))
@@ -55,6 +58,12 @@ def test_a_folder_as_people_keep_it(tmp_path):
         ("ü c/猫 1.jpeg", 3),
     ]
     assert listing(root, extensions=[".jpg", "PNG"]) == [("b/A.JPG", 1), ("b/deep/er/x.png", 1)]
+
+
+def test_the_bytes_decide_the_format(tmp_path):
+    pixels = picture(8, 8)
+    root = tree(tmp_path, "a/1.JPG", "a/2.dat", content=encode(pixels, "PNG"))
+    assert values(ds.ImageFolderDataset(root, decode=True)) == [pixels.tolist()] * 2
 
 
 def test_a_name_that_is_not_utf8(tmp_path):

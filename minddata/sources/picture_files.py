@@ -28,7 +28,10 @@ from minddata.kernels.decode import Picture, image_format
 from minddata.plan.source import Detail
 from minddata.sources.base import SourceDataset
 from minddata.sources.local_files import why_unreadable
+from minddata.sources.raw_reads import fill
 from minddata.sources.table import Table, TableColumn, text_array
+from minddata.storage.limits import check_record_size
+from minddata.storage.named_files import check_link
 from minddata.vision import Decode
 
 Decrypt: TypeAlias = Callable[[str], bytes]
@@ -52,7 +55,10 @@ class PictureFiles:
         names: pa.Array | list[str],
         decrypt: Decrypt | None = None,
         mask: Mask | None = None,
+        is_listing: bool = False,
     ) -> None:
+        """Unless `is_listing`, a dataset's own file gave the names, so their links are checked."""
+        self._is_listing = is_listing
         if isinstance(names, list):
             names = buffers.joined_binary(list(map(os.fsencode, names)))
         self._root, self.decrypt = os.path.join(os.fsencode(root), b""), decrypt
@@ -90,11 +96,14 @@ class PictureFiles:
         """All files in one buffer, which Arrow takes as it is."""
         try:
             sizes = [os.stat(path).st_size for path in paths]
+            check_record_size(max(sizes, default=0), "a file")
             buffer = pa.allocate_buffer(sum(sizes))
-            rest = memoryview(buffer)
+            rest = memoryview(buffer).cast("B")
             for path, size in zip(paths, sizes, strict=True):
                 if size:  # a pipe has size 0, and opening it would block
-                    _fill(path, rest[:size])
+                    fill(path, [(0, rest[:size])])
+                    if not self._is_listing:
+                        check_link(self._root, path, rest[:size])
                 rest = rest[size:]
         except OSError as error:
             # The engine puts the image's path before this message, but not the mask's.
@@ -102,17 +111,6 @@ class PictureFiles:
             where = f"its mask, {os.fsdecode(error.filename)}: " if is_mask else ""
             raise ReadError(where + why_unreadable(error)) from error
         return buffers.binary_array(buffer, np.cumsum(sizes))
-
-
-def _fill(path: bytes, target: memoryview) -> None:
-    descriptor = os.open(path, os.O_RDONLY)  # a file object would cost a quarter more
-    try:
-        while len(target):
-            if not (count := os.readv(descriptor, [target])):
-                raise ReadError("the file shrank while it was read")
-            target = target[count:]
-    finally:
-        os.close(descriptor)
 
 
 class PictureTable(Table):
@@ -132,7 +130,8 @@ class PictureTable(Table):
         apply_exif: bool = True,
     ) -> None:
         super().__init__(description, {"image": images, **annotations})
-        self._images, self._sizes, self.apply_exif = images, sizes, apply_exif
+        self._images, self.apply_exif = images, apply_exif
+        self._sizes = None if sizes is None else sizes.clip(-1, 2**32).round().astype(np.int64)
         self.pictures = [n for n, each in self._columns.items() if isinstance(each, PictureFiles)]
         self.runs_user_code = images.decrypt is not None
 
