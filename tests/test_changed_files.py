@@ -66,8 +66,6 @@ MAPPED = ["ipc", "ipc stream"]
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_change_in_mid_epoch_is_an_error(tmp_path, monkeypatch, kind, shuffle, change):
-    if kind in MAPPED and shuffle and change == "cut":
-        pytest.skip("the engine gathers scattered rows before the source can check its file")
     fix_morsel_rows(monkeypatch, 8)
     monkeypatch.setattr(pacing, "PREFETCH_BYTES", 0)
     ds.config.set_shuffle_bytes(1 << 20)

@@ -143,10 +143,8 @@ class StoredFiles(GroupSource):
 
     def completed(self, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
         if self._mappings:
-            files = np.searchsorted(self._row_ends, rows, "right")
-            self._check_files(files)
             batch = pa.record_batch(list(map(detached, batch.columns)), batch.schema.names)
-            self._check_files(files)
+            self._check_files(np.searchsorted(self._row_ends, rows, "right"))
         for name in self._images.intersection(batch.schema.names) if self._images else ():
             position = batch.schema.get_field_index(name)
             if linked_images.may_lack_bytes(array := batch.column(position)):
@@ -160,9 +158,11 @@ class StoredFiles(GroupSource):
                 batch = batch.set_column(position, name, whole)
         return batch
 
-    def note_taken(self, groups: int) -> None:
+    def before_taking(self, groups: Sequence[int]) -> None:
+        if self._mappings:
+            self._check_files(np.searchsorted(self._group_ends, groups, "right"))
         # Unlocked: a lost update only delays the release.
-        self._unreleased += groups
+        self._unreleased += len(groups)
         if self._unreleased > _RELEASE_AFTER_GROUPS:
             self._unreleased = 0
             for mapping in self._mappings:

@@ -61,7 +61,6 @@ class HeldGroups:
     ) -> None:
         self._source, self._columns, self._pool, self._stage = source, columns, pool, stage
         self._readers = _io_pool(pool) if source.is_remote else pool
-        self._read = source.read_group if isinstance(order.rows, range) else source.read_to_hold
         self._ends = np.cumsum(source.group_rows)
         self.starts = self._ends - source.group_rows
         self._last_use = np.full(len(self._ends), -1)
@@ -147,7 +146,7 @@ class HeldGroups:
             run = int(self._run_starts.searchsorted(number, "right"))
             first, stop = self._run_starts[run - 1 : run + 1].tolist()
             if stop - first == 1:
-                self._hold(number, partial(self._read, number, self._columns))
+                self._hold(number, partial(self._source.read_group, number, self._columns))
             else:
                 self._hold_in_run(number, first, stop)
         return self._held[number]

@@ -161,8 +161,8 @@ class _GroupView(_SourceView):
         def read(index: slice) -> list[Column]:
             taken = rows[index]
             starts, groups = stretches if len(taken) == len(rows) else self._groups.stretches(taken)
+            self._source.before_taking(numbers if len(taken) == len(rows) else groups.tolist())
             batches = self._gather(batch_of, taken, starts, groups, len(numbers))
-            self._source.note_taken(len(numbers))
             bounds = pairwise(accumulate(map(len, batches), initial=0))
             batches = [
                 self._source.completed(batch, taken[a:b])

@@ -92,10 +92,6 @@ class GroupSource(SizedSource):
     @abstractmethod
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch: ...
 
-    def read_to_hold(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
-        """For a shuffle: the group in any form that saves memory, and that `completed` undoes."""
-        return self.read_group(group, columns)
-
     def read_from(self, group: int, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """A group of a run, and then those that follow it."""
         return (self.read_group(each, columns) for each in range(group, len(self.group_rows)))
@@ -104,8 +100,8 @@ class GroupSource(SizedSource):
         """Rows that were taken from their groups, with whatever is read row by row."""
         return batch
 
-    def note_taken(self, groups: int) -> None:
-        """Told from how many groups each morsel took rows."""
+    def before_taking(self, groups: Sequence[int]) -> None:
+        """Told each time just before rows are taken from these groups. It may refuse."""
 
 
 def is_stateful(value: object) -> bool:
