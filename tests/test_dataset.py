@@ -30,6 +30,21 @@ def test_order_nodes():
     assert values(numbers().skip(20).repeat()) == []
 
 
+@pytest.mark.parametrize("in_processes", [False, True])
+@pytest.mark.parametrize("workers", [1, 3])
+def test_counts_are_over_the_whole_pipeline_and_not_per_worker(workers, in_processes):
+    ds.config.set_num_parallel_workers(workers)
+    options = {"num_parallel_workers": workers, "python_multiprocessing": in_processes}
+    data = ds.GeneratorDataset(range(50), "x", shuffle=False, **options).map(abs, **options)
+    data = data.take(23).batch(5, drop_remainder=True)
+    assert (len(data), values(data)) == (4, np.arange(20).reshape(4, 5).tolist())
+
+
+def test_hundreds_of_datasets_add_up():
+    data = sum((numbers(1).project("a") for _ in range(400)), numbers(1).project("a"))
+    assert values(data) == [0] * 401
+
+
 def test_shuffle_mixes_within_its_buffer():
     ds.config.set_seed(0)
     order = np.array(values(numbers(1000).shuffle(50)))

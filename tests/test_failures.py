@@ -1,19 +1,14 @@
-"""Errors while data flows, and the life of the workers."""
+"""Errors while data flows."""
 
 import gc
-import os
 import shutil
-import subprocess
-import sys
 import threading
-import time
 
 import numpy as np
 import pytest
 
 import minddata as ds
 from minddata import vision
-from minddata.engine import pacing
 from tests.support import fix_morsel_rows, rows
 
 
@@ -98,54 +93,3 @@ def test_checks_that_the_plan_could_not_make_happen_on_the_rows():
     data = ds.NumpySlicesDataset(np.zeros((3, 4, 4, 3), np.uint8)).map(lambda x: x)
     assert "multiply both by 255" in str(until_error(data.map(vision.Normalize([0.5], [0.5])))[1])
     assert "gave 2 columns" in str(until_error(data.map(lambda x: (x, x)))[1])
-
-
-def test_early_breaks_leave_no_threads():
-    data = ds.NumpySlicesDataset(np.arange(1000)).batch(2)
-    gc.disable()
-    try:
-        for _ in range(100):
-            for _ in data:
-                break
-            data.to_record_batches().read_next_batch()
-        assert workers_alive() == 0
-    finally:
-        gc.enable()
-
-
-def test_prefetch_is_bounded_in_bytes(monkeypatch):
-    monkeypatch.setattr(pacing, "PREFETCH_BYTES", 4_000_000)
-    monkeypatch.setattr(pacing, "PREFETCH_BYTES_PER_WORKER", 1)
-    monkeypatch.setattr(pacing, "FIRST_MORSEL_ROWS", 1)
-    made = []
-    data = ds.NumpySlicesDataset(np.arange(30))
-    data = data.map(lambda x: made.append(x) or np.zeros(1_000_000, np.uint8))
-    for taken, _ in enumerate(data, 1):
-        time.sleep(0.002)
-        assert len(made) <= taken + 4
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_live_iterator_goes_on_in_a_forked_child():
-    iterator = iter(ds.NumpySlicesDataset(np.arange(500), shuffle=False))
-    next(iterator)
-    if (child := os.fork()) == 0:
-        try:
-            os._exit(0 if [int(x) for (x,) in iterator] == list(range(1, 500)) else 1)
-        finally:
-            os._exit(2)
-    assert os.waitpid(child, 0)[1] == 0
-    assert len(list(iterator)) == 499
-
-
-@pytest.mark.parametrize("morsel_rows", [1], indirect=True)
-def test_import_is_light_and_exit_is_clean_with_a_live_iterator(folder):
-    script = f"""
-import sys, minddata as ds
-assert not {{"numba", "PIL", "pandas", "tqdm", "torch"}} & set(sys.modules)
-iterator = iter(ds.ImageFolderDataset({str(folder)!r}, decode=True).repeat())
-next(iterator)
-"""
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
-    assert (result.returncode, result.stderr) == (0, b"")

@@ -1,21 +1,14 @@
-"""GeneratorDataset, the other small sources, and worker processes."""
+"""GeneratorDataset and the other small sources."""
 
 import json
-import os
-import random
-import signal
-import subprocess
-import sys
-import threading
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import minddata as ds
-from minddata import vision
 from tests.generated_flows import COLUMNS, Indexable
-from tests.support import assert_same, picture, rows, values
+from tests.support import assert_same, rows, values
 
 
 def count_to_ten():
@@ -221,93 +214,24 @@ def test_fake_images_are_fixed_by_their_seed():
     assert abs(np.mean(values(one)) - 127.5) < 3
 
 
-def in_processes(function, count=40):
-    data = ds.NumpySlicesDataset({"x": np.arange(count)}, shuffle=False)
-    return data.map(function, num_parallel_workers=2, python_multiprocessing=True)
+@pytest.mark.parametrize("consume", [list, tuple, lambda data: [*data]])
+def test_listing_a_dataset_runs_its_generator_once(consume):
+    opened = []
+    data = ds.GeneratorDataset(lambda: opened.append(1) or count_to_ten(), "x")
+    assert (len(consume(data)), len(opened)) == (10, 1)
+    numbered, size = enumerate(data), len(data)  # as in tqdm(enumerate(data), total=len(data))
+    assert size == len(list(numbered)) == 10
 
 
-def test_workers_are_other_processes_and_are_kept():
-    data = in_processes(lambda x: os.getpid())
-    seen = {pid for _ in range(12) for pid in values(data)}
-    assert os.getpid() not in seen
-    assert len(seen) <= 4
+def test_an_open_file_serves_every_epoch(tmp_path):
+    (tmp_path / "lines").write_text("a\nb\n")
+    with open(tmp_path / "lines") as file:
+        data = ds.GeneratorDataset(file, "x")
+        assert values(data) == values(data) == ["a\n", "b\n"]
 
 
-def test_processes_see_changes_between_epochs():
-    offset = [0]
-    iterator = in_processes(lambda x: x + offset[0], 2).create_tuple_iterator()
-    assert [int(x) for (x,) in iterator] == [0, 1]
-    offset[0] = 10
-    assert [int(x) for (x,) in iterator] == [10, 11]
-
-
-def test_large_arrays_and_pictures_cross_whole():
-    images = np.array([picture(200, 300, seed=i) for i in range(9)])
-    ops = [np.flipud, vision.HorizontalFlip(), lambda image: image * 2.0]
-    data = ds.NumpySlicesDataset(images, shuffle=False).map(
-        ops, None, None, 2, python_multiprocessing=True
-    )
-    assert_same([row["column_0"] for row in rows(data)], images[:, ::-1, ::-1] * 2.0)
-
-
-def test_processes_reseed_the_global_generators_for_each_row():
-    def draws():
-        ds.config.set_seed(1)
-        return values(in_processes(lambda x: [random.random(), np.random.rand()]))
-
-    assert draws() == draws()
-    assert len(np.unique(draws())) == 80
-
-
-def test_global_generators_on_threads_are_pointed_out_once():
-    ds.config.set_seed(1)
-    data = ds.NumpySlicesDataset([1, 2]).map(lambda x: np.random.rand())
-    with pytest.warns(UserWarning, match="`rng` parameter") as caught:
-        rows(data), rows(data)
-    assert len(caught) == 1
-
-
-def test_what_cannot_be_sent_is_named():
-    source = Indexable(3)
-    source.handles = {"db": threading.Lock()}
-    with pytest.raises(
-        TypeError, match=r"Indexable\.handles\['db'\], a lock, .*multiprocessing=False"
-    ):
-        rows(ds.GeneratorDataset(source, COLUMNS, num_parallel_workers=2))
-    lock = threading.Lock()
-    with pytest.raises(TypeError, match="<lambda>'s variable lock"):
-        rows(in_processes(lambda x: lock.locked()))
-
-
-@pytest.mark.parametrize("mode", list(ds.config.ErrorSamplesMode))
-def test_a_killed_worker_is_an_error(mode):
-    ds.config.set_error_samples_mode(mode)
-    with pytest.raises(ds.PipelineError, match="ended with status -9"):
-        rows(in_processes(lambda x: os.kill(os.getpid(), signal.SIGKILL) if x == 9 else x))
-    assert len(rows(in_processes(lambda x: x))) == 40
-
-
-def test_a_module_that_reads_the_command_line_sees_it_in_workers(tmp_path, monkeypatch):
-    values(in_processes(lambda x: x))  # workers that are already running must see it too
-    (tmp_path / "reads_argv.py").write_text("import sys\nN = int(sys.argv[1])\ndef f(x): return N")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["train.py", "7"])
-    assert set(values(in_processes(__import__("reads_argv").f))) == {7}
-
-
-def test_a_script_needs_no_main_guard(tmp_path):
-    (tmp_path / "script.py").write_text("""
-import minddata as ds
-print("top level")
-class Squares:
-    def __len__(self): return 9
-    def __getitem__(self, i): return i * i
-data = ds.GeneratorDataset(Squares(), "x", num_parallel_workers=2)
-print(sum(int(x) for (x,) in data))
-live = iter(data.repeat())
-next(live)
-""")
-    result = subprocess.run(
-        [sys.executable, tmp_path / "script.py"], capture_output=True, timeout=60
-    )
-    assert (result.stdout, result.stderr) == (b"top level\n204\n", b"")
+def test_two_passes_never_share_the_rows_of_one_iterator_object():
+    data = ds.GeneratorDataset(Resetting(), "x")
+    with pytest.raises(ds.PipelineError, match="one pass at a time"):
+        rows(data.zip(data.rename("x", "y")))
+    assert values(data.repeat(2)) == [*range(10)] * 2

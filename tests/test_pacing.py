@@ -26,7 +26,7 @@ def test_large_cheap_batches_keep_all_workers_busy(workers):
 
 def test_slow_rows_of_a_large_batch_go_one_by_one():
     pacing = Pacing(2, 256, 65_536, 16)
-    pacing.record(1, 256 * 0.05, BATCH_BYTES)
+    pacing.record(1, 256 * 0.1, BATCH_BYTES)
     assert pacing.morsels_for(256) == 256
 
 

@@ -144,6 +144,14 @@ def test_an_unseeded_run_resumes_through_later_epochs():
     assert [int(x) for _ in range(2) for (x,) in other] == expected
 
 
+def test_a_loaded_state_outlasts_another_pass_over_the_dataset():
+    data = ds.NumpySlicesDataset(np.arange(9), shuffle=False)
+    iterator = data.create_tuple_iterator()
+    iterator.load_state_dict(after(data, 6))
+    values(data)
+    assert [int(x) for (x,) in iterator] == [6, 7, 8]
+
+
 def test_the_state_outlasts_close():
     data = ds.NumpySlicesDataset(np.arange(9), shuffle=False)
     with data.create_tuple_iterator() as iterator:

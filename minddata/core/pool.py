@@ -12,11 +12,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 T = TypeVar("T")
 THREAD_NAME = "minddata"
 _STOP_SECONDS = 0.5
+_FORK_SECONDS = 30.0
+_FORK_SECONDS_IN_USERS_CODE = 2.0
+
+
+class _Closed(BaseException):
+    """Ends a task in mid-morsel. It is no row's fault, so it passes the handlers of those."""
 
 
 class Task(Generic[T]):
@@ -50,7 +56,7 @@ class Task(Generic[T]):
 
     def result(self) -> T:
         if self.error is not None:
-            raise self.error
+            raise _Closed if isinstance(self.error, _Closed) else self.error
         return self.value
 
     def run(self) -> float:
@@ -61,7 +67,7 @@ class Task(Generic[T]):
         try:
             self.value = work(*[task.result() for task in inputs])
         except BaseException as error:
-            self.error = error
+            self.error = _Closed() if isinstance(error, _Closed) else error  # without its frames
         self.seconds = own = time.perf_counter() - start
         for task in inputs:
             # Moved, not copied, so that a shared input counts once.
@@ -78,19 +84,31 @@ class Pool:
         self._ages = count()
         self._ready: list[tuple[int, Task[Any]]] = []
         self._threads: list[threading.Thread] = []
-        self._closed = False
+        self.is_closed = False
         self._started, self._deadline = 0, 0.0
+        self._running: dict[int, float] = {}
+        """For each busy thread, until when a fork waits for it."""
+        self._forks = 0
+        self._stalled: set[int] = set()
+        """The ages of tasks that have their inputs, and wait for their turn."""
+        self._brakes: weakref.WeakSet[object] = weakref.WeakSet()
+        self._awaited_age = -1
         self.seconds_by_stage: dict[str, float] = defaultdict(float)
         # Reentrant, because the garbage collector may close a pool on one of its own threads.
         self._lock = threading.RLock()
         self._has_work = threading.Condition(self._lock)
         self._changed = threading.Condition(self._lock)
-        _pools.add(self)
+        self._inner: list[Pool] = []
+        _pools[id(self)] = self
+        if size and _thread.adopts:
+            home()._inner.append(self)
+            if home().is_closed:
+                self.stop()
 
     @property
     def is_usable(self) -> bool:
         """False once closed, and in a forked child, which has none of the threads."""
-        return not self._closed and self._pid == os.getpid()
+        return not self.is_closed and self._pid == os.getpid()
 
     def submit(
         self,
@@ -102,12 +120,14 @@ class Pool:
         """Schedule `work` on the results of `inputs`, once they and `after` are done."""
         task = Task(next(self._ages), stage, work, inputs)
         with self._lock:
+            if self.is_closed:
+                return task
             for earlier in (*inputs, *after):
                 if not earlier.done:
                     earlier.dependents.append(task)
                     task.missing += 1
+            self._place(task)
             if not task.missing:
-                heapq.heappush(self._ready, (task.age, task))
                 self._has_work.notify()
         if self._started < self.size:
             self._started += 1
@@ -116,80 +136,212 @@ class Pool:
 
     def start_thread(self, target: Callable[[], None]) -> None:
         """A thread that `close` waits for."""
-        thread = threading.Thread(target=target, name=THREAD_NAME, daemon=True)
+
+        def run() -> None:
+            _thread.home = self
+            target()
+
+        thread = threading.Thread(target=run, name=THREAD_NAME, daemon=True)
         thread.start()
         self._threads.append(thread)
 
     def wait(self, task: Task[T]) -> T:
         """The task's result. Only the pool's owners wait, never a task."""
-        task.is_awaited = True
+        self.check_open()
+        with self._lock:
+            task.is_awaited, self._awaited_age = True, max(self._awaited_age, task.age)
+            if self._brakes:
+                self._has_work.notify()
         self.wait_until(lambda: task.done)
         return task.result()
 
     def wait_until(self, condition: Callable[[], object]) -> None:
         """Whoever makes `condition` true must do so under `changing`."""
+        self.check_open()
         with self._lock:
-            self._changed.wait_for(lambda: self._closed or condition())
+            self._changed.wait_for(lambda: self.is_closed or condition())
         self.check_open()
 
     @contextmanager
     def changing(self) -> Iterator[None]:
+        self.check_process()
         with self._lock:
             yield
             self._changed.notify_all()
 
+    def brake(self, owner: object, holds: Callable[[], bool]) -> None:
+        """While the brake of a living owner holds, only what somebody waits for is started."""
+        with self._lock:
+            if holds():
+                self._brakes.add(owner)
+            elif self._brakes:
+                self._brakes.discard(owner)
+                self._has_work.notify()
+
+    def enter_users_code(self) -> None:
+        """It may take any time, or wait for the thread that forks."""
+        if (thread := threading.get_ident()) in self._running:
+            self._running[thread] = time.monotonic() + _FORK_SECONDS_IN_USERS_CODE
+
+    def check_process(self) -> None:
+        if self._pid != os.getpid():
+            raise RuntimeError("this reader belongs to the parent process; open it after the fork")
+
     def check_open(self) -> None:
-        if self._closed:
+        self.check_process()
+        if self.is_closed:
             raise RuntimeError("the iterator was closed")
 
+    def end_task(self) -> NoReturn:
+        """For a loop over rows that finds the pool closed."""
+        raise _Closed
+
+    def stop(self) -> None:
+        """Drop the tasks that have not started."""
+        if self._pid == os.getpid():
+            with self._lock:
+                self.is_closed = True
+                self._deadline = self._deadline or time.monotonic() + _STOP_SECONDS
+                self._drop_ready()
+                self._has_work.notify_all()
+                self._changed.notify_all()
+            for pool in self._inner:
+                pool.stop()
+
     def close(self) -> None:
-        """Drop the tasks that have not started, and give running ones a moment to end."""
-        if self._pid != os.getpid():
-            return
-        with self._lock:
-            self._closed = True
-            self._ready.clear()
-            self._has_work.notify_all()
-            self._changed.notify_all()
-        if threading.current_thread() not in self._threads:
-            self._deadline = deadline = self._deadline or time.monotonic() + _STOP_SECONDS
+        """Stop, and give the running tasks a moment to end."""
+        self.stop()
+        if home() is not self:
             for thread in self._threads:
-                thread.join(max(0.0, deadline - time.monotonic()))
+                thread.join(max(0.0, self._deadline - time.monotonic()))
 
     def _serve(self) -> None:
         task: Task[Any] | None = None
-        seconds = 0.0
+        thread, seconds = threading.get_ident(), 0.0
         while True:
             with self._lock:
                 if task is not None:
+                    del self._running[thread]
                     self.seconds_by_stage[task.stage] += seconds
                     self._release(task)
                     task = None  # an idle thread must not keep a batch alive
-                while not self._ready and not self._closed:
+                while not self.is_closed and not self._may_start():
                     self._has_work.wait()
-                if self._closed:
+                if self.is_closed:
+                    self._drop_ready()
                     return
                 task = heapq.heappop(self._ready)[1]
+                self._running[thread] = time.monotonic() + _FORK_SECONDS
                 if self._ready:
                     self._has_work.notify()
             seconds = task.run()
+
+    def _drop_ready(self) -> None:
+        """Tasks and their dependents refer to each other, and must not wait for the collector."""
+        dropped = [task for _, task in self._ready]
+        self._ready.clear()
+        while dropped:
+            task = dropped.pop()
+            dropped += task.dependents
+            task.dependents, task.inputs, task.work = [], (), None
+
+    def _may_start(self) -> bool:
+        """A task needs only older ones, so holding back the younger ones cannot deadlock."""
+        if not self._ready or self._forks:
+            return False
+        age = self._ready[0][0]
+        if len(self._stalled) > self.size and age > max(self._stalled):
+            return False  # inputs would pile up before a function that takes them one by one
+        return age <= self._awaited_age or not self._brakes
+
+    def _place(self, task: Task[Any]) -> None:
+        if not task.missing:
+            self._stalled.discard(task.age)
+            heapq.heappush(self._ready, (task.age, task))
+        elif len(task.inputs) == 1 and task.inputs[0].done:
+            self._stalled.add(task.age)
 
     def _release(self, task: Task[Any]) -> None:
         task.done = True
         for dependent in task.dependents:
             dependent.missing -= 1
-            if not dependent.missing:
-                heapq.heappush(self._ready, (dependent.age, dependent))
+            self._place(dependent)
         task.dependents.clear()
-        if task.is_awaited:
+        if task.is_awaited or self._forks:
             self._changed.notify_all()
 
+    def pause(self) -> None:
+        """Let the running tasks end, since a forked child would find their locks held for ever."""
+        own = threading.get_ident()
+        with self._lock:
+            self._forks += 1
+            while any(t != own and end > time.monotonic() for t, end in self._running.items()):
+                self._changed.wait(_STOP_SECONDS)
 
-_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
+    def resume(self) -> None:
+        with self._lock:
+            self._forks -= 1
+            self._has_work.notify()
+
+
+_pools: weakref.WeakValueDictionary[int, Pool] = weakref.WeakValueDictionary()
+
+
+class _Thread(threading.local):
+    home = Pool(0)
+    adopts = False
+    paused: Sequence[Pool] = ()
+
+
+_thread = _Thread()
+_pools.clear()
+
+
+def home() -> Pool:
+    """The pool whose thread this is. For other threads, one that never closes."""
+    return _thread.home
+
+
+@contextmanager
+def stopping_with_home() -> Iterator[None]:
+    """The pools that this thread makes meanwhile stop when its own does."""
+    _thread.adopts = True
+    try:
+        yield
+    finally:
+        _thread.adopts = False
+        home()._inner = []
+
+
+def _all_pools() -> list[Pool]:
+    return [pool for each in _pools.valuerefs() if (pool := each()) is not None]
 
 
 @atexit.register
 def _close_all() -> None:
     # A daemon thread that is inside a C++ library when the interpreter ends aborts the process.
-    for pool in list(_pools):
-        pool.close()
+    for step in Pool.stop, Pool.close:
+        for pool in _all_pools():
+            step(pool)
+
+
+def _pause_all() -> None:
+    _thread.paused = paused = []
+    for pool in _all_pools():
+        paused.append(pool)
+        pool.pause()
+
+
+def _resume_all() -> None:
+    paused, _thread.paused = _thread.paused, ()
+    for pool in paused:
+        pool.resume()
+
+
+def _forget_all() -> None:
+    _pools.clear()
+    vars(_thread).clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all, after_in_child=_forget_all)

@@ -7,6 +7,7 @@ An array that the engine does not own is read-only.
 
 import copy
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ import numpy as np
 from minddata.core import memory
 from minddata.core.dtype import NUMBER_TYPES
 from minddata.core.typing import Array
+
+_SCALAR_TYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64), bool: np.dtype(bool)}
+_SCALAR_TYPES |= {dtype.type: dtype for dtype in NUMBER_TYPES}
+IMMUTABLE = frozenset([*_SCALAR_TYPES, str, bytes])
+_DENSE_ROW_BYTES = 1 << 14  # larger rows are copied once, into their batch
 
 
 def as_array(value: Any) -> Array:
@@ -39,6 +45,22 @@ def as_array(value: Any) -> Array:
             return np.reshape([as_array(item).item() for item in text.flat], text.shape)
     what = f"{array.dtype} values" if isinstance(value, np.ndarray) else type(value).__name__
     raise TypeError(f"a tensor holds numbers, booleans, strings or bytes, all alike; not {what}")
+
+
+def as_column(values: list[Any]) -> Array | list[Array]:
+    """Users' values for a run of rows: as one array if they are small and alike."""
+    kinds = set(map(type, values))
+    kind = kinds.pop() if len(kinds) == 1 else None
+    if kind in _SCALAR_TYPES:
+        return np.array(values, _SCALAR_TYPES[kind])
+    if kind in (str, bytes):
+        return np.array(values, object)
+    dtypes = set(map(attrgetter("dtype"), values)) if kind is np.ndarray else set()
+    if len(dtypes) == 1 and dtypes.pop() in NUMBER_TYPES:
+        is_small = values[0].nbytes <= _DENSE_ROW_BYTES
+        is_even = is_small and len(set(map(attrgetter("shape"), values))) == 1
+        return np.array(values) if is_even else values
+    return [as_array(value) for value in values]
 
 
 def boxed(value: object) -> Array:

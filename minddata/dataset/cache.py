@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import tempfile
-import threading
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from minddata.core import check, column
 from minddata.core.keys import PassKeys
+from minddata.core.pool import stopping_with_home
 from minddata.core.settings import ErrorSamplesMode
+from minddata.core.turns import Turns
 from minddata.dataset.memory import InMemory
 from minddata.dataset.stored_files import StoredFiles, open_file
 from minddata.engine.run import Run, Span
@@ -27,7 +28,9 @@ from minddata.plan.nodes import Map, Node, Read, below_row_wise, with_base
 from minddata.plan.ordering import Fetch
 from minddata.plan.recovery import with_recovery
 from minddata.plan.source import Detail, SizedSource
+from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
+from minddata.storage.locations import Location
 
 _ONE_PASS = PassKeys.of(0, 0, 0)
 
@@ -59,35 +62,32 @@ def cached_if_asked(plan: Node, cache: object) -> Node:
         return plan
     if not isinstance(cache, DatasetCache):
         raise TypeError(f"cache must be a DatasetCache, not {cache!r}")
-    if not cache.size and not cache.spilling:
-        return cached(plan, None)
-    folder = tempfile.TemporaryDirectory(prefix="minddata-", ignore_cleanup_errors=True)
-    return cached(plan, Path(folder.name, "rows.arrow"), folder)
+    return cached(plan, None, spills=bool(cache.size or cache.spilling))
 
 
-def cached(plan: Node, path: str | os.PathLike[str] | None, owner: object = None) -> Node:
+def cached(plan: Node, path: str | os.PathLike[str] | None, spills: bool = False) -> Node:
     if plan.is_endless:
         raise ValueError("an endless dataset cannot be cached; put cache() before repeat()")
     for node in plan.find(Map):
         for op, _ in node.ops:
             if op.is_random and not isinstance(op, Function):
                 raise ValueError(f"a cache would freeze {op.name}; put the random ops after it")
-    if path is not None and plan.batch_depth:
+    if (path is not None or spills) and plan.batch_depth:
         raise ValueError("a file holds rows, not batches; put cache(path) before batch()")
-    return Cache(plan, _Store(None if path is None else Path(path).expanduser().absolute(), owner))
+    return Cache(plan, _Store(None if path is None else Path(path).expanduser().absolute(), spills))
 
 
 class _Store:
-    def __init__(self, path: Path | None, owner: object) -> None:
-        self._path, self._owner = path, owner
-        self._lock = threading.Lock()
+    def __init__(self, path: Path | None, spills: bool) -> None:
+        self._path, self._spills = path, spills
+        self._lock = Turns()
         self._filled: tuple[str, SizedSource] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Store, (self._path, None)
+        return _Store, (self._path, self._spills)
 
     def __str__(self) -> str:
-        return "in memory" if self._path is None else f"in {self._path}"
+        return f"in {self._path or ('a temporary file' if self._spills else 'memory')}"
 
     def cached(self, node: Cache) -> Node:
         """A shuffled source is stored in its own order, and its sampling moves to the copy."""
@@ -106,12 +106,10 @@ class _Store:
     def _source(self, plan: Node, mode: ErrorSamplesMode) -> SizedSource:
         plan = with_recovery(plan, mode)
         identity = fingerprint(plan, Detail.ROWS)
-        with self._lock:
+        with self._lock(), stopping_with_home():
             if self._filled is None or self._filled[0] != identity:
-                self._filled = (
-                    identity,
-                    _in_file(plan, self._path) if self._path else _in_memory(plan),
-                )
+                fill = _in_temporary_file if self._spills else _in_memory
+                self._filled = identity, _in_file(plan, self._path) if self._path else fill(plan)
             return self._filled[1]
 
 
@@ -123,7 +121,24 @@ def _in_memory(plan: Node) -> SizedSource:
     return InMemory(columns, plan.schema)
 
 
+def _in_temporary_file(plan: Node) -> SizedSource:
+    """The mapping outlives the file's name, so nothing is left however the process ends."""
+    with tempfile.TemporaryDirectory(prefix="minddata-", ignore_cleanup_errors=True) as folder:
+        file = _written(plan, Path(folder, "rows.arrow"))
+    file.location = _Unlinked(**vars(file.location))
+    return StoredFiles([file], None)
+
+
+class _Unlinked(Location):
+    def check_unchanged(self) -> None:
+        """Nobody else can reach the file."""
+
+
 def _in_file(plan: Node, path: Path) -> SizedSource:
+    return StoredFiles([_written(plan, path)], None)
+
+
+def _written(plan: Node, path: Path) -> StoredFile:
     identity = fingerprint(plan, Detail.FILES)
 
     def label() -> str | None:
@@ -137,4 +152,4 @@ def _in_file(plan: Node, path: Path) -> SizedSource:
             write_file(plan, lambda: _ONE_PASS, path, IpcFile, found is not None, identity)
         if label() != identity:
             raise FileExistsError(f"another pipeline has cached its rows in {path} meanwhile")
-    return StoredFiles([open_file(IpcFile, path)], None)
+    return open_file(IpcFile, path)

@@ -193,7 +193,9 @@ class Dataset(Outputs):
     def concat(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
         """This dataset's rows, then the others'. All have the same columns, dtypes and ranks."""
         parts = [self, *_datasets(datasets)]
-        return Dataset(Concat(tuple(part._plan for part in parts)), parts)
+        # Flat, so that adding datasets in a loop does not nest the plan past Python's stack.
+        first = self._plan.branches if isinstance(self._plan, Concat) else (self._plan,)
+        return Dataset(Concat((*first, *(part._plan for part in parts[1:]))), parts)
 
     def __add__(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
         return self.concat(datasets)

@@ -7,6 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from minddata.core.keys import PassKeys
 from minddata.core.settings import settings
+from minddata.core.turns import Turns
+
+_counting = Turns()
 
 
 class Epochs:
@@ -17,9 +20,10 @@ class Epochs:
     """
 
     def __init__(self, parents: Sequence[Epochs] = ()) -> None:
-        self._parents = parents
+        ancestors = (each for parent in parents for each in parent._lineage())
+        self._ancestors: list[Epochs] = list(dict.fromkeys(ancestors))
         self._fed: dict[int, int] = {}
-        self._unseeded = secrets.randbits(63)
+        self._unseeded = secrets.randbits(53)  # any reader of JSON keeps that many
         self.pinned: int | None = None
         self._next: int = max((parent._inherited() for parent in parents), default=0)
 
@@ -30,8 +34,7 @@ class Epochs:
 
     def _lineage(self) -> Iterator[Epochs]:
         yield self
-        for parent in self._parents:
-            yield from parent._lineage()
+        yield from self._ancestors
 
     @property
     def upcoming(self) -> int:
@@ -49,11 +52,14 @@ class Epochs:
     def go_to(self, epoch: int) -> None:
         self._next = epoch
 
-    def begin(self) -> int:
-        epoch = self.upcoming
-        self._next = epoch + 1
-        for each in self._lineage():
-            each._fed = {settings.seedings: max(each._fed.get(settings.seedings, 0), epoch + 1)}
+    def begin(self, resumed: int | None = None) -> int:
+        """Take the next epoch, or a state's. Passes that begin at once get one each."""
+        with _counting():
+            self._next = self._next if resumed is None else resumed
+            epoch, seedings = self.upcoming, settings.seedings
+            self._next = epoch + 1
+            for each in self._lineage():
+                each._fed = {seedings: max(each._fed.get(seedings, 0), epoch + 1)}
         return epoch
 
     def begin_pass(self) -> PassKeys:

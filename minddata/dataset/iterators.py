@@ -14,6 +14,7 @@ from typing import Any, Generic, Self, TypeVar
 from minddata.core import check
 from minddata.core.settings import ErrorSamplesMode, settings
 from minddata.core.tensor import as_tensors
+from minddata.core.turns import Turns
 from minddata.dataset.cautions import warn_of_uneven_ranks
 from minddata.dataset.epochs import Epochs
 from minddata.dataset.state import Place, States
@@ -48,6 +49,7 @@ class DatasetIterator(ABC, Generic[Row]):
         """The end of the block in hand; None between epochs."""
         self._loaded: Place | None = None
         self._rows: Iterator[Row] = iter(())
+        self._fetching = Turns()
         self._report, self._items, self._waited = Report(), 0, 0.0
         self._seconds: Counter[str] = Counter()
 
@@ -68,8 +70,20 @@ class DatasetIterator(ABC, Generic[Row]):
         return _Epoch(self)
 
     def __next__(self) -> Row:
+        if (row := next(self._rows, None)) is not None:
+            return row
+        with self._fetching():
+            return self._next_fetched()
+
+    def _next_fetched(self) -> Row:
         while (row := next(self._rows, None)) is None:
-            self._fetch()
+            try:
+                has_more = self._fetch()
+            except BaseException:  # also Ctrl-C: the run may be a block ahead of the place
+                self.close()
+                raise
+            if not has_more:
+                raise StopIteration
         return row
 
     def state_dict(self) -> dict[str, Any]:
@@ -94,16 +108,17 @@ class DatasetIterator(ABC, Generic[Row]):
             "stage_seconds": dict(seconds.most_common()),
             "skipped": bad if self._mode is ErrorSamplesMode.SKIP else [],
             "replaced": bad if self._mode is ErrorSamplesMode.REPLACE else [],
+            "unlisted": self._report.unlisted,
         }
 
     def close(self) -> None:
         """Stop the workers and drop what they prepared. The state stays."""
         self._items -= length_hint(self._rows)
         self._place, self._rows = self._delivered(), iter(())
-        if self._run is not None:
-            self._run.close()
-            self._seconds.update(self._run.seconds_by_stage)
-            self._run = None
+        run, self._run = self._run, None
+        if run is not None:
+            run.close()
+            self._seconds.update(run.seconds_by_stage)
 
     def __enter__(self) -> Self:
         return self
@@ -112,8 +127,8 @@ class DatasetIterator(ABC, Generic[Row]):
         self.close()
 
     def _delivered(self) -> Place | None:
-        place = self._place
-        return place and replace(place, position=place.position - length_hint(self._rows))
+        place, rows = self._place, self._rows
+        return place and replace(place, position=place.position - length_hint(rows))
 
     def _next_epoch(self) -> Place:
         if self._seedings != settings.seedings:
@@ -126,17 +141,18 @@ class DatasetIterator(ABC, Generic[Row]):
             raise RuntimeError(
                 f"the iterator was created with num_epochs={self._num_epochs}, and they are used up"
             )
-        place, loaded, self._loaded = self._next_epoch(), self._loaded, None
+        loaded, self._loaded = self._loaded, None
+        epoch = self._epochs.begin(loaded.epoch if loaded else None)
+        place = replace(self._next_epoch(), epoch=epoch)
         if loaded is not None and loaded.epoch == place.epoch:
             place = loaded
         if place != self._prepared:
             self.close()
-        self._epochs.begin()
         self._epochs_left -= 1
         self._prepared = place.following()
         return place
 
-    def _fetch(self) -> None:
+    def _fetch(self) -> bool:
         self._rows = iter(())
         place = self._place = self._place or self._begin_epoch()
         if self._run is None or not self._run.is_usable:  # a forked child has no threads
@@ -144,23 +160,21 @@ class DatasetIterator(ABC, Generic[Row]):
             spans = map(Place.span, chain([place], map(place.following, later)))
             self._run = Run(self._plan, spans, self._finish(), self._report)
         asked = time.perf_counter()
-        try:
-            block = self._run.next_block()
-        except Exception:
-            self.close()
-            raise
+        run = self._run
+        block = run.next_block()
         self._waited += time.perf_counter() - asked
         if block is None:
             self._place = None
             if self._epochs_left == 0:
                 self.close()
-            raise StopIteration
+            return False
         columns: list[Any] = list(block.columns.values())
         if not self._output_numpy:
             columns = [map(as_tensors, values) for values in columns]
         rows = iter(self._as_rows(columns))
-        place = replace(place, position=place.position + len(block), streams=self._run.state)
+        place = replace(place, position=place.position + len(block), streams=run.state)
         self._rows, self._place, self._items = rows, place, self._items + len(block)
+        return True
 
 
 class _Epoch(Generic[Row]):
@@ -175,13 +189,16 @@ class _Epoch(Generic[Row]):
         return self
 
     def __next__(self) -> Row:
-        if self._is_over:
-            raise StopIteration
-        try:
-            return self._owner.__next__()
-        except Exception:
-            self._is_over = True
-            raise
+        if not self._is_over and (row := next(self._owner._rows, None)) is not None:
+            return row
+        with self._owner._fetching():
+            if self._is_over:
+                raise StopIteration
+            try:
+                return self._owner._next_fetched()
+            except Exception:
+                self._is_over = True
+                raise
 
 
 class TupleIterator(DatasetIterator[list[Any]]):

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from minddata.core import check
 from minddata.core.roles import Boxes, moves_along
 from minddata.core.settings import settings
-from minddata.dataset.user_rows import name_of
 from minddata.ops.base import Op
 from minddata.ops.binding import bind_chain, geometry_in, with_implied_roles
-from minddata.ops.function import as_ops
+from minddata.ops.function import Note, as_ops
 from minddata.ops.steps import numbered
 from minddata.plan.nodes import Map, Node
 from minddata.plan.source import Workers
@@ -79,22 +75,4 @@ def add_note(
     workers: Workers,
 ) -> Node:
     """Adds the column `name`, with one value of `kind` that `function` says of each row."""
-    return add_map(plan, _Note(function, kind), inputs, [name], workers, keeps_inputs=True)
-
-
-@dataclass(frozen=True)
-class _Note:
-    __wrapped__: Callable[..., Any]  # under this name, its `rng` parameter shows through
-    kind: type
-
-    @property
-    def __name__(self) -> str:
-        return name_of(self.__wrapped__)
-
-    def __call__(self, *values: Any, **rng: Any) -> Any:
-        result = self.__wrapped__(*values, **rng)
-        if isinstance(result, (int, np.bool_)):
-            return self.kind(result)
-        if result is None or np.size(result) != 1:
-            raise TypeError(f"it must return one {self.kind.__name__}, not {result!r}")
-        return self.kind(np.asarray(result).item())
+    return add_map(plan, Note(function, kind), inputs, [name], workers, keeps_inputs=True)

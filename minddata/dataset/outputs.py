@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,11 @@ from minddata.plan.recovery import with_recovery
 
 if TYPE_CHECKING:
     from minddata.dataset.torch_loader import TorchLoader
+
+
+def _calling_instruction() -> tuple[int, int] | tuple[()]:
+    frame = sys._getframe(1).f_back
+    return (id(frame.f_code), frame.f_lasti) if frame else ()
 
 
 class Outputs(Inspection):
@@ -50,7 +57,20 @@ class Outputs(Inspection):
         return DictIterator(self._plan, self._epochs, num_epochs, output_numpy)
 
     def __iter__(self) -> Iterator[list[Any]]:
-        return iter(self.create_tuple_iterator(num_epochs=1))
+        rows = iter(self.create_tuple_iterator(num_epochs=1))
+        self._opened = _calling_instruction(), weakref.ref(rows)
+        return rows
+
+    def __len__(self) -> int:
+        # `list(dataset)` calls `iter` and then `len`, which would run a generator just to count it.
+        # It does both within one instruction of its caller, and takes a TypeError for "unknown".
+        instruction, rows = self.__dict__.pop("_opened", (None, None))
+        if instruction == _calling_instruction() and rows() is not None:
+            raise TypeError("the length is no hint to be had for free")
+        return super().__len__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_opened"}
 
     def to_torch(self, device: Any = None) -> TorchLoader:
         """A sized iterable of torch tensors on `device`, to stand where a `DataLoader` stood."""

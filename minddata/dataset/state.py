@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import copy
+import json
 import math
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from minddata.core import check
+import numpy as np
+
 from minddata.core.errors import ResumeError
 from minddata.core.keys import PassKeys
 from minddata.engine.run import Span
@@ -23,6 +27,8 @@ from minddata.plan.ordering import Recover
 from minddata.plan.source import Detail
 
 STATE_VERSION = 1
+_NUMBERS = ("seed", "shard_seed", "epoch", "position", "consumed")
+_CHECKED = (*_NUMBERS, "plan", "streams", "world_size", "sources", "any_world")
 
 
 @dataclass(frozen=True)
@@ -89,24 +95,11 @@ class States:
         if self._any_world is not None:
             rows = place.consumed + place.position * self._any_world[1]
             state["any_world"] = {"plan": self._any_world[0], "consumed": rows}
-        return state
+        return state | {"checksum": _checksum(state)}
 
     def load(self, state: Mapping[str, Any]) -> Place:
-        try:
-            return self._load(state)
-        except (KeyError, TypeError) as error:
-            raise ResumeError(f"this is no iterator state of minddata: {error!r}") from error
-
-    def _load(self, state: Mapping[str, Any]) -> Place:
-        if state["version"] != STATE_VERSION:
-            raise ResumeError(
-                f"the state has version {state['version']}, and this minddata reads version "
-                f"{STATE_VERSION}; upgrade minddata"
-            )
-        numbers = ("seed", "shard_seed", "epoch", "position", "consumed")
-        seed, shard_seed, epoch, position, consumed = (
-            check.integer(n, state[n], 0) for n in numbers
-        )
+        _check_whole(state)
+        seed, shard_seed, epoch, position, consumed = (int(state[name]) for name in _NUMBERS)
         if state["plan"] == self._fingerprint:
             for keeper, own in zip(self._keepers(), state.get("sources", ()), strict=False):
                 keeper.load_state_dict(copy.deepcopy(own))
@@ -115,9 +108,7 @@ class States:
             )
         other = state.get("any_world")
         if other and self._any_world and other["plan"] == self._any_world[0]:
-            return Place(
-                seed, shard_seed, epoch, 0, check.integer("consumed", other["consumed"], 0)
-            )
+            return Place(seed, shard_seed, epoch, 0, int(other["consumed"]))
         if state["world_size"] != _world_size(self._plan) and not (other and self._any_world):
             raise ResumeError(
                 f"the state is from {state['world_size']} ranks, and there are "
@@ -128,6 +119,33 @@ class States:
             "the state is from another pipeline: its data, steps, arguments or error mode differ"
             + ("" if self._plan.is_indexed else ", or it is another rank's")
         )
+
+
+def _check_whole(state: object) -> None:
+    """A damaged place would give wrong rows without a word, or replay a generator for ever."""
+    if not isinstance(state, Mapping) or not isinstance(state.get("version"), int | np.integer):
+        raise ResumeError("this is no iterator state of minddata: it has no version")
+    if state["version"] != STATE_VERSION:
+        raise ResumeError(
+            f"the state has version {state['version']}, and this minddata reads version "
+            f"{STATE_VERSION}{'; upgrade minddata' * int(state['version'] > STATE_VERSION)}"
+        )
+    with suppress(TypeError, ValueError, RecursionError):
+        if state.get("checksum") == _checksum(state):
+            return
+    raise ResumeError("the state was damaged or edited: its checksum does not match")
+
+
+def _checksum(state: Mapping[str, Any]) -> int:
+    """Of the state as it comes back from JSON, so that any faithful way of storing it will do."""
+    known = {name: state[name] for name in _CHECKED if name in state}
+    plain = json.loads(json.dumps(known, default=_as_json, skipkeys=True))
+    return zlib.crc32(json.dumps(plain, sort_keys=True).encode())
+
+
+def _as_json(value: Any) -> object:
+    """A source's own state may hold arrays, or objects that only pickle can store."""
+    return value.tolist() if hasattr(value, "tolist") else type(value).__name__
 
 
 def with_shards(plan: Node, **values: Any) -> Node:

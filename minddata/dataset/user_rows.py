@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import copy
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import count
-from operator import attrgetter
-from types import GeneratorType
+from types import WrapperDescriptorType
 from typing import Any
 
 import numpy as np
 
 from minddata.core import column
 from minddata.core.column import Column, Plain, RowError
-from minddata.core.dtype import NUMBER_TYPES, UNKNOWN, dtype_of
+from minddata.core.dtype import UNKNOWN, dtype_of
+from minddata.core.pool import home
 from minddata.core.schema import Field, RowSchema
+from minddata.core.turns import Turns
 from minddata.core.typing import Array
-from minddata.core.values import as_array
+from minddata.core.values import IMMUTABLE, as_array, as_column, size_of
+from minddata.ops.pictures import is_picture
 from minddata.ops.row_key import on_rows
 from minddata.plan.source import Detail, StreamSource, is_stateful
 
-_SCALAR_TYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64), bool: np.dtype(bool)}
-_SCALAR_TYPES |= {dtype.type: dtype for dtype in NUMBER_TYPES}
-_IMMUTABLE = frozenset([*_SCALAR_TYPES, str, bytes])
-_DENSE_ROW_BYTES = 1 << 14  # larger rows are copied once, into their batch
+KEPT_BYTES = 1 << 30
+_OBJECT_BYTES = 100
 
 
 def collect(
@@ -34,10 +33,12 @@ def collect(
     flat: list[Any] = []
     append, width, failure = flat.append, len(schema), None
     with on_rows(keys) as cursor:
-        reseeds = cursor.reseeds_globals
+        reseeds, pool = cursor.reseeds_globals, home()
         try:
             for row in range(len(keys)):
                 cursor.row = row
+                if pool.is_closed:
+                    pool.end_task()
                 if reseeds:
                     cursor.reseed_globals()
                 item = fetch()
@@ -48,7 +49,7 @@ def collect(
                     if kind is np.ndarray:
                         append(value.copy())
                     else:
-                        append(value if kind in _IMMUTABLE else as_array(value).copy())
+                        append(value if kind in IMMUTABLE else as_array(value).copy())
         except Exception as error:
             failure = None if may_end and isinstance(error, StopIteration) else error
     done = len(flat) // width
@@ -56,7 +57,7 @@ def collect(
 
     def convert(index: slice) -> list[Column]:
         named = zip(schema.items(), values, strict=True)
-        return [_declared(name, field, _as_column(each[index])) for (name, field), each in named]
+        return [_declared(name, field, as_column(each[index])) for (name, field), each in named]
 
     columns = column.all_or_each(convert, done)
     if failure is not None:
@@ -75,21 +76,6 @@ def _as_row(item: Any, schema: RowSchema) -> Sequence[Any]:
         f"{len(item)} values" if isinstance(item, tuple | list) else f"one {type(item).__name__}"
     )
     raise ValueError(f"the source gave {found}, and column_names is {list(schema)}")
-
-
-def _as_column(values: list[Any]) -> Plain:
-    kinds = set(map(type, values))
-    kind = kinds.pop() if len(kinds) == 1 else None
-    if kind in _SCALAR_TYPES:
-        return np.array(values, _SCALAR_TYPES[kind])
-    if kind in (str, bytes):
-        return np.array(values, object)
-    dtypes = set(map(attrgetter("dtype"), values)) if kind is np.ndarray else set()
-    if len(dtypes) == 1 and dtypes.pop() in NUMBER_TYPES:
-        is_small = values[0].nbytes <= _DENSE_ROW_BYTES
-        is_even = is_small and len(set(map(attrgetter("shape"), values))) == 1
-        return np.array(values) if is_even else values
-    return [as_array(value) for value in values]
 
 
 def _declared(name: str, field: Field, values: Plain) -> Plain:
@@ -118,9 +104,9 @@ class UserStream(StreamSource):
 
     def __init__(self, source: Any, schema: RowSchema) -> None:
         self._source, self.schema = source, schema
-        is_spent_once = isinstance(source, Iterator) and (
-            isinstance(source, GeneratorType)
-            or type(source).__module__ in ("builtins", "itertools")
+        # Only a class written in Python can start again in its `__iter__`.
+        is_spent_once = isinstance(source, Iterator) and isinstance(
+            type(source).__iter__, WrapperDescriptorType
         )
         self._kept = _Kept(source) if is_spent_once else None
 
@@ -149,24 +135,51 @@ def name_of(source: object) -> str:
 
 
 class _Kept:
-    """An iterator that runs only once, made to serve every epoch by keeping what it gave."""
+    """An iterator that runs only once, made to serve every epoch by keeping what it gave.
+
+    Past KEPT_BYTES it keeps nothing, since it may be endless, and only one pass can go on.
+    """
 
     def __init__(self, iterator: Iterator[Any]) -> None:
-        self._iterator, self._lock = iterator, threading.Lock()
+        self._iterator, self._lock = iterator, Turns()
         self._items: list[Any] = []
+        self._count = self._bytes = 0
         self._error: Exception | None = None
 
     def __iter__(self) -> Iterator[Any]:
         for number in count():
-            with self._lock:
-                if number == len(self._items) and self._error is None:
-                    try:
-                        self._items.append(copy.deepcopy(next(self._iterator)))
-                    except Exception as error:  # a generator that raised looks finished afterwards
-                        self._error = error
-            if number < len(self._items):
-                yield self._items[number]
-            elif self._error is not None and not isinstance(self._error, StopIteration):
-                raise self._error
-            else:
-                return
+            with self._lock():
+                try:
+                    item = self._item(number)
+                except StopIteration:
+                    return
+            yield item
+
+    def _item(self, number: int) -> Any:
+        if number < len(self._items):
+            return self._items[number]
+        if number < self._count:
+            raise ValueError(
+                f"this iterator runs only once, and gave more than the {KEPT_BYTES:,} bytes that "
+                "are kept for later passes. Pass the function that makes it"
+            )
+        if self._error is not None:
+            raise StopIteration if isinstance(self._error, StopIteration) else self._error
+        try:
+            item = next(self._iterator)
+            if self._bytes <= KEPT_BYTES:
+                self._items.append(item := copy.deepcopy(item))
+                self._bytes += _bytes_held(item)
+        except Exception as error:  # a generator that raised looks finished afterwards
+            self._error = error
+            raise
+        self._count += 1
+        if self._bytes > KEPT_BYTES:
+            self._items.clear()
+        return item
+
+
+def _bytes_held(item: Any) -> int:
+    if isinstance(item, tuple | list):
+        return _OBJECT_BYTES + sum(map(_bytes_held, item))
+    return _OBJECT_BYTES + (as_array(item).nbytes if is_picture(item) else size_of(item))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from minddata.core.pool import Task
 from minddata.core.settings import settings
 from minddata.engine import processes
+from minddata.engine.payload import Payload
 from minddata.engine.view import Context
 from minddata.ops.row_key import global_random_state, warn_of_global_random
 from minddata.plan.source import Workers
@@ -25,29 +28,38 @@ class Caller:
         is_users: bool = True,
     ) -> None:
         """`owner` stays the same from pass to pass; `code` is its part that may be pickled."""
-        self._code, self._limit, self._pool = code, workers.limit, context.pool
-        self._recent = context.recent_calls[id(owner)] if workers.limit else None
+        self._code, self._workers, self._pool = code, workers, context.pool
+        self._recent, self._is_users = context.recent_calls, is_users
+        for key, tasks in list(self._recent.items()):  # or each pass would leave a morsel there
+            if all(task.done for task in tasks):
+                self._recent.pop(key, None)
         self._payload = None
         if workers.in_processes and processes.ARE_AVAILABLE:
             if owner not in context.payloads:
-                context.payloads[owner] = processes.Payload.of(code)
+                context.payloads[owner] = Payload.of(code)
             self._payload = context.payloads[owner]
-        self._watches_globals = (
-            is_users and settings.seed is not None and not settings.warned_of_global_random
-        )
+        self._watches_globals = settings.seed is not None and not settings.warned_of_global_random
 
     def submit(self, stage: str, work: Callable[..., T], *inputs: Task[Any]) -> Task[T]:
         """`work` is to call `self`. It starts when the call `limit` places before it is done."""
-        if self._recent is None:
+        if self._workers.limit is None:
             return self._pool.submit(stage, work, *inputs)
-        earlier = [self._recent.popleft()] if len(self._recent) == self._limit else []
+        recent = self._recent.setdefault(self._workers, deque())
+        earlier = [recent.popleft()] if len(recent) == self._workers.limit else []
         task = self._pool.submit(stage, work, *inputs, after=earlier)
-        self._recent.append(task)
+        recent.append(task)
         return task
 
     def __call__(self, *arguments: Any) -> Any:
+        if not self._is_users:
+            return self._code(*arguments)
+        self._pool.enter_users_code()
         if self._payload is not None:
             return processes.call(self._payload, arguments)
+        with self._workers.turns() if self._workers.limit else nullcontext():
+            return self._call_here(arguments)
+
+    def _call_here(self, arguments: tuple[Any, ...]) -> Any:
         if not self._watches_globals:
             return self._code(*arguments)
         # Only on the first morsel, while the training loop is most likely waiting for it.

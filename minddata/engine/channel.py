@@ -57,6 +57,10 @@ class Channel:
         self._line.send((starts, sizes))
         self._line.send_bytes(data)
 
+    def poll(self, seconds: float) -> bool:
+        """Whether a message, or the end of the line, has come within that time."""
+        return self._line.poll(seconds)
+
     def receive(self) -> Any:
         starts, sizes = self._line.recv()
         data = self._line.recv_bytes()

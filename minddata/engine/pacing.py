@@ -9,6 +9,8 @@ JOB_BYTES = 8 << 20
 PREFETCH_BYTES = 128 << 20
 PREFETCH_BYTES_PER_WORKER = 64 << 20
 FIRST_MORSEL_ROWS = 4
+UNSIZED_MORSEL_ROWS = 1024
+"""Where only making a row tells its size, the next ones may be far larger than the last."""
 _MAX_GROWTH = 16
 _FIRST_MORSELS_PER_WORKER = 16
 
@@ -25,6 +27,8 @@ class Pacing:
         self._max_jobs = max(max_jobs, workers + 1)
         self._budget = max(PREFETCH_BYTES, workers * PREFETCH_BYTES_PER_WORKER)
         self._item_bytes: float | None = None
+        self.finished: list[int] = []
+        """The bytes of each job that is done, and not yet taken."""
         self._waiting, self._is_growing = 0.0, True
         self.morsel_rows = min(FIRST_MORSEL_ROWS, max_rows)
 
@@ -48,10 +52,16 @@ class Pacing:
         jobs = self._budget // max(self._item_bytes * self.items_per_job, 1)
         return max(round(rows / self.morsel_rows), math.ceil(self.workers / max(jobs - 1, 1)))
 
+    def is_over_budget(self) -> bool:
+        """The rows have turned out larger than the earlier ones suggested."""
+        return len(self.finished) > 1 and sum(self.finished) > self._budget
+
     def has_room(self, jobs: int, items: int) -> bool:
         """Whether another job may join the `jobs` that hold `items` undelivered items."""
         # Until morsels have their size, just keep the workers busy: small ones cost more per row.
         is_idle = items * self._rows_per_item < self.workers * self.morsel_rows
+        if self.is_over_budget():
+            return False
         if self._item_bytes is None:
             return is_idle
         if jobs < 2:

@@ -18,7 +18,7 @@ from minddata.core.block import Block, interleave
 from minddata.core.keys import PassKeys
 from minddata.core.pool import Task
 from minddata.core.typing import Array
-from minddata.engine.view import Context, State, View, shares
+from minddata.engine.view import Context, Delivery, State, View, shares
 from minddata.plan.nodes import Node
 
 
@@ -119,16 +119,14 @@ class Ahead:
         self._view = self._context.view(node, keys, restart and restart["child"])
         self._next: int = restart["position"] if restart else 0
         self._view.advance(self._next)
-        self._queue: deque[tuple[range, Task[Block]]] = deque()
+        self._queue: deque[tuple[range, Task[Delivery]]] = deque()
 
     def __iter__(self) -> Iterator[Piece]:
         """After a piece that was cut short, it goes on behind the bad row."""
-        pool, pacing = self._context.pool, self._context.pacing
         while self._top_up():
             positions, task = self._queue.popleft()
-            block = pool.wait(task)
-            if len(block):
-                pacing.record(len(block), task.seconds, block.nbytes)
+            block, _ = self._context.pool.wait(task)
+            self._context.taken(task)
             yield Piece(positions.start, block, self._view.advance(positions.start))
             if rest := positions[len(block) + 1 :]:
                 self._queue.appendleft((rest, self._submit(rest)))
@@ -147,9 +145,9 @@ class Ahead:
             self._next = positions.stop
         return bool(self._queue)
 
-    def _submit(self, positions: range) -> Task[Block]:
+    def _submit(self, positions: range) -> Task[Delivery]:
         rows = self._view.submit(np.arange(positions.start, positions.stop))
-        return self._context.pool.submit("deliver", _computed, rows)
+        return self._context.deliver(rows, _computed)
 
 
 def _computed(block: Block) -> Block:

@@ -6,24 +6,26 @@ import copy
 import zlib
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from minddata.core import column
 from minddata.core.block import Block
 from minddata.core.column import Column, RowError
-from minddata.core.errors import ResumeError, located
+from minddata.core.errors import PipelineError, ResumeError, located
 from minddata.core.keys import PassKeys, keys_at
 from minddata.engine.calls import Caller
-from minddata.engine.pacing import FIRST_MORSEL_ROWS, JOB_BYTES
+from minddata.engine.pacing import FIRST_MORSEL_ROWS, JOB_BYTES, UNSIZED_MORSEL_ROWS
 from minddata.engine.producer import Producer
 from minddata.engine.view import Context, State
 from minddata.plan.nodes import Pull
 from minddata.plan.source import Workers, is_stateful
 
-_MAX_PULL_ROWS = 4096
 _WHOLE_ROW_BYTES = 1024
 _SAMPLED_VALUES = 256
+_readers: WeakValueDictionary[int, Caller] = WeakValueDictionary()
+"""By the id of an iterator, the pass that opened it last. Two would take each other's rows."""
 
 
 class PullView(Producer):
@@ -31,7 +33,7 @@ class PullView(Producer):
         super().__init__(node, context, state)
         self._source, self._key = node.source, keys.rows
         self._pull = Caller(node, node.source.pull, Workers(), context)
-        self._count = 0
+        self._count, self._claimed = 0, 0
         self._digests = [0] * len(node.schema)
         self._rows_per_pull = FIRST_MORSEL_ROWS
         self._check = state and state["check"]
@@ -79,6 +81,9 @@ class PullView(Producer):
     def _open(self, restart: State) -> tuple[Iterator[Any], Any, State]:
         """The iterator, whichever of it and its iterable keeps a state, and that state now."""
         iterable: Any = self._source.open()
+        if isinstance(iterable, Iterator):
+            self._claimed = id(iterable)
+            _readers[self._claimed] = self._pull
         if is_stateful(iterable):  # restored first, since `iter` may read or change its state
             saved = _restored_state(iterable, restart)
             return iter(iterable), iterable, saved
@@ -95,11 +100,16 @@ class PullView(Producer):
             block = block.select(slice(len(columns[0])))
         except RowError as failure:
             block, columns = block.cut(failure), failure.done or [[] for _ in self._digests]
+        if self._claimed and _readers.get(self._claimed) is not self._pull:
+            raise PipelineError(
+                f"{self._source} is its own iterator, so it serves one pass at a time, and another "
+                "has begun. Write its __iter__ as a generator, or ask for sizes before the loop"
+            )
         block = block.with_columns(dict(zip(self._source.schema, columns, strict=True)))
         self._count += len(block)
         self._digests = list(map(_digest, columns, self._digests))
         fitting = JOB_BYTES * len(block) // max(block.nbytes, 1)
-        self._rows_per_pull = max(1, min(fitting, _MAX_PULL_ROWS))
+        self._rows_per_pull = max(1, min(fitting, UNSIZED_MORSEL_ROWS))
         return block
 
     def _verify(self) -> None:

@@ -6,6 +6,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -18,10 +19,10 @@ from minddata.core.keys import PassKeys
 from minddata.core.pool import Pool, Task
 from minddata.core.settings import settings
 from minddata.engine.bind import bind
-from minddata.engine.pacing import Pacing
+from minddata.engine.pacing import UNSIZED_MORSEL_ROWS, Pacing
 from minddata.engine.processes import WorkerError
-from minddata.engine.view import Context, Report, State, View
-from minddata.plan.nodes import Map, Node, Read
+from minddata.engine.view import Context, Delivery, Report, State, View
+from minddata.plan.nodes import Map, Node, Pull, Read
 from minddata.plan.ordering import Fetch, Recover
 from minddata.plan.rewrites import optimize
 from minddata.plan.source import RowSource
@@ -40,7 +41,7 @@ class Span(NamedTuple):
 
 
 class _Job(NamedTuple):
-    task: Task[tuple[Block, int]]
+    task: Task[Delivery]
     items: int
     state: State
 
@@ -53,8 +54,16 @@ def _new_context(plan: Node, report: Report) -> Context:
     # A thread that waits for a process must not be missed by the built-in ops.
     waiting = sum(each.limit or 0 for each in limits if each.in_processes)
     max_rows = min((read.source.max_rows_per_read for read in reads), default=65_536)
+    if plan.find(Pull) or any(map(_has_unsized_rows, [*reads, *plan.find(Map)])):
+        max_rows = min(max_rows, UNSIZED_MORSEL_ROWS)
     pacing = Pacing(workers, plan.rows_per_item, max_rows, settings.prefetch_size)
     return Context(Pool(workers + waiting), pacing, bind, report)
+
+
+def _has_unsized_rows(node: Read | Map) -> bool:
+    if isinstance(node, Read):
+        return node.source.runs_user_code
+    return not node.keeps_inputs and not all(node.schema[name].is_fixed for name in node.outputs)
 
 
 def count_items(plan: Node, keys: PassKeys) -> int:
@@ -99,7 +108,8 @@ class _Feeder:
                 )
                 self._put(None)
         except BaseException as error:
-            self._put(error)
+            with suppress(RuntimeError):  # once closed, nobody asks
+                self._put(error)
 
     def _feed_span(self, view: View, span: Span) -> None:
         pool, pacing, position = self._context.pool, self._context.pacing, span.start
@@ -112,23 +122,23 @@ class _Feeder:
                 return
             rows = view.submit(np.arange(position, stop))
             pacing.note_waiting(stop - position, time.perf_counter() - asked)
-            task = pool.submit("deliver", partial(_finished, self._finish), rows)
+            task = self._context.deliver(rows, partial(_finished, self._finish))
             self._put(_Job(task, stop - position, view.advance(position)))
             del rows, task  # or this thread would keep a delivered batch alive
             position = stop
 
     def _put(self, entry: _Job | BaseException | None) -> None:
         with self._context.pool.changing():
+            self._context.pool.check_open()
             self.queue.append(entry)
             if isinstance(entry, _Job):
                 self.jobs, self.items = self.jobs + 1, self.items + entry.items
 
 
-def _finished(finish: Finish, block: Block) -> tuple[Block, int]:
-    size = block.nbytes
+def _finished(finish: Finish, block: Block) -> Block:
     for name in block.columns:
         block = block.convert(finish if callable(finish) else finish[name], [name])
-    return block, size
+    return block
 
 
 class Run:
@@ -144,7 +154,7 @@ class Run:
         self.report = report or Report()
         self._context = context = _new_context(plan, self.report)
         self._feeder = _Feeder(plan, spans, finish, context)
-        weakref.finalize(self, context.pool.close)
+        weakref.finalize(self, context.pool.close).atexit = False  # there, all stop together
         self._has_started = self._is_in_span = False
         self._error: BaseException | None = None
         self.state: State = None
@@ -184,7 +194,7 @@ class Run:
         try:
             if isinstance(job, BaseException):
                 raise job
-            block, size = pool.wait(job.task)
+            block, _ = pool.wait(job.task)
         except WorkerError as error:
             raise PipelineError(*error.args) from error
         if block.error is not None:
@@ -194,7 +204,7 @@ class Run:
         with pool.changing():
             feeder.queue.popleft()
             feeder.jobs, feeder.items = feeder.jobs - 1, feeder.items - job.items
-            self._context.pacing.record(job.items, job.task.seconds, size)
+            self._context.taken(job.task)
         self.state = job.state
         return block
 

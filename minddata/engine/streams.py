@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import starmap
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from minddata.core.errors import PipelineError
 from minddata.core.keys import PassKeys, keys_at
 from minddata.core.typing import Array
 from minddata.engine.batching import as_batches
-from minddata.engine.producer import Ahead, Piece, Producer
-from minddata.engine.view import Context, State
+from minddata.engine.producer import Ahead, Producer
+from minddata.engine.view import Context, State, shares
 from minddata.plan.batches import LENGTH, Bucket, Padding
 from minddata.plan.combining import Failed
 from minddata.plan.nodes import Unary
@@ -91,44 +91,63 @@ def _gave_up(count: int, last: PipelineError) -> PipelineError:
     return error
 
 
+class _Waiting:
+    """The rows in one bucket. They are copied out, so that a rare length holds no whole morsels."""
+
+    def __init__(self) -> None:
+        self.positions: list[int] = []
+        self.parts: deque[tuple[Block, State]] = deque()
+        """Rows, with the state from which the child gives them again."""
+
+    def take(self, count: int) -> Block:
+        del self.positions[:count]
+        taken: list[Block] = []
+        while count and self.parts:
+            block, child = self.parts.popleft()
+            if len(block) > count:
+                self.parts.appendleft((block.select(slice(count, None)), child))
+                block = block.select(slice(count))
+            taken.append(block)
+            count -= len(block)
+        return blocks.concat(taken)
+
+
 class BucketView(_OverChild):
     """It restarts at the oldest waiting row, and passes over the rows that had left by then."""
 
     node: Bucket
 
     def produce(self, restart: State) -> Iterator[tuple[Block, State]]:
-        node = self.node
-        waiting: list[list[tuple[Piece, int]]] = [[] for _ in node.sizes]
+        node, end = self.node, 0
+        waiting = [_Waiting() for _ in node.sizes]
         firsts: list[int] = restart["firsts"] if restart else [0] * len(node.sizes)
-        seen = 0
 
-        def emit(bucket: int) -> tuple[Block, State]:
-            oldest = min((rows[0] for rows in waiting if rows), key=_position)
-            starts = [_position(rows[0]) if rows else seen for rows in waiting]
-            point = {**oldest[0].restart(oldest[1]), "firsts": list(map(max, starts, firsts))}
-            rows, waiting[bucket] = waiting[bucket], []
-            return self._batch(bucket, rows), point
+        def emit(seen: int, bucket: int) -> tuple[Block, State]:
+            starts = [min([*each.positions[:1], seen]) for each in waiting]
+            oldest = waiting[starts.index(min(starts))]
+            point = {"position": min(starts), "child": oldest.parts[0][1]}
+            point["firsts"] = list(map(max, starts, firsts))
+            return self._batch(bucket, waiting[bucket].take(node.sizes[bucket])), point
 
         for piece in self.pieces(restart):
-            for row, length in enumerate(_notes(piece.block, LENGTH).tolist()):
-                bucket, seen = bisect_right(node.boundaries, length), piece.position + row + 1
-                if seen > firsts[bucket]:
-                    waiting[bucket].append((piece, row))
-                    if len(waiting[bucket]) == node.sizes[bucket]:
-                        yield emit(bucket)
-            if piece.block.error is not None:
-                yield piece.block.without(LENGTH).select(slice(0)), None
+            rows, end = piece.block.without(LENGTH), piece.position + len(piece.block)
+            buckets = np.searchsorted(node.boundaries, _notes(piece.block, LENGTH), "right")
+            full = []  # for each batch, how many rows had come when it filled
+            for bucket, at in shares(buckets) if len(rows) else ():
+                if len(at := at[at >= firsts[bucket] - piece.position]):
+                    each, size = waiting[bucket], node.sizes[bucket]
+                    each.positions += (at + piece.position).tolist()
+                    each.parts.append((replace(rows.select(at), error=None), piece.child))
+                    full += [(last + 1, bucket) for last in each.positions[size - 1 :: size]]
+            yield from starmap(emit, sorted(full))
+            if rows.error is not None:
+                yield rows.select(slice(0)), None
         for bucket in range(0 if node.drop_remainder else len(waiting)):
-            if waiting[bucket]:
-                yield emit(bucket)
+            if waiting[bucket].positions:
+                yield emit(end, bucket)
 
-    def _batch(self, bucket: int, rows: list[tuple[Piece, int]]) -> Block:
-        node, parts = self.node, []
-        for _, run in groupby(rows, lambda each: each[0].position):
-            members = list(run)
-            block = members[0][0].block.without(LENGTH)
-            parts.append(replace(block.select(np.array([row for _, row in members])), error=None))
-        whole, padding = blocks.concat(parts), node.padding
+    def _batch(self, bucket: int, whole: Block) -> Block:
+        node, padding = self.node, self.node.padding
         if node.pads_to_boundary:
             if bucket == len(node.boundaries):
                 error = ValueError(
@@ -139,11 +158,7 @@ class BucketView(_OverChild):
             padding = {
                 name: _up_to(size, each, whole.columns[name]) for name, each in padding.items()
             }
-        return as_batches(np.array([0, len(rows)]), padding, whole)
-
-
-def _position(row: tuple[Piece, int]) -> int:
-    return row[0].position + row[1]
+        return as_batches(np.array([0, len(whole)]), padding, whole)
 
 
 def _up_to(size: int, padding: Padding, values: column.Column) -> Padding:

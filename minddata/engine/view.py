@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,9 +19,13 @@ from minddata.core.pool import Pool, Task
 from minddata.core.typing import Array
 from minddata.engine.pacing import Pacing
 from minddata.plan.nodes import Node
+from minddata.plan.source import Workers
 
 State: TypeAlias = Any
 """What a view needs, beside a position, to go on in a new process. It is JSON; None is a start."""
+Delivery: TypeAlias = tuple[Block, int]
+"""A finished block, and its bytes."""
+MAX_LISTED_BAD_ROWS = 100_000
 
 # Labels that set the uses of a pass's keys apart.
 SHUFFLE_KEYS, SEGMENT_KEYS, BRANCH_KEYS = range(1001, 1004)
@@ -47,12 +53,18 @@ class View(ABC):
 class Report:
     recovered: list[str] = field(default_factory=list)
     """Why each skipped or replaced row was bad."""
+    unlisted: int = 0
+    """How many more came once that list was full."""
     fatal: PipelineError | None = None
     _known: set[str] = field(default_factory=set)
 
     def add(self, reason: str) -> None:
         """Once for each row, so that the list does not grow with every epoch."""
-        if reason not in self._known:
+        if reason in self._known:
+            return
+        if len(self.recovered) >= MAX_LISTED_BAD_ROWS:  # a generator's rows never come again
+            self.unlisted += 1
+        else:
             self._known.add(reason)
             self.recovered.append(reason)
 
@@ -65,13 +77,34 @@ class Context:
     pacing: Pacing
     bind: Callable[[Node, PassKeys, Context, State], View]
     report: Report
-    recent_calls: dict[int, deque[Task[Any]]] = field(default_factory=lambda: defaultdict(deque))
-    """By the id of a piece of users' code that has a limit, its latest tasks."""
-    payloads: dict[object, Any] = field(default_factory=dict)
+    recent_calls: dict[Workers, deque[Task[Any]]] = field(default_factory=dict)
+    """The latest tasks of each piece of users' code that has a limit."""
+    payloads: WeakKeyDictionary[object, Any] = field(default_factory=WeakKeyDictionary)
     """Users' code, pickled for worker processes once in each epoch."""
 
     def view(self, node: Node, keys: PassKeys, state: State = None) -> View:
         return self.bind(node, keys, self, state)
+
+    def deliver(self, rows: Task[Block], finish: Callable[[Block], Block]) -> Task[Delivery]:
+        """The last task of a job. Its bytes count against the budget until it is `taken`."""
+        return self.pool.submit("deliver", partial(_delivery, self.pool, self.pacing, finish), rows)
+
+    def taken(self, task: Task[Delivery]) -> None:
+        block, size = task.value
+        with self.pool.changing():
+            self.pacing.finished.remove(size)
+            self.pool.brake(self.pacing, self.pacing.is_over_budget)
+            if len(block):
+                self.pacing.record(len(block), task.seconds, size)
+
+
+def _delivery(
+    pool: Pool, pacing: Pacing, finish: Callable[[Block], Block], block: Block
+) -> Delivery:
+    size, block = block.nbytes, finish(block)
+    pacing.finished.append(size)
+    pool.brake(pacing, pacing.is_over_budget)
+    return block, size
 
 
 class Over(View):

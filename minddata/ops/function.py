@@ -14,13 +14,16 @@ from minddata.core import column
 from minddata.core.column import Column, RowError
 from minddata.core.dtype import NUMBER_TYPES
 from minddata.core.keys import Draws
+from minddata.core.pool import home
 from minddata.core.schema import Field
 from minddata.core.typing import Array
-from minddata.core.values import as_array, for_user
+from minddata.core.values import IMMUTABLE, as_array, as_column, for_user
 from minddata.ops.base import Op, Transform, infer_named
 from minddata.ops.pictures import Pictures, is_picture, to_user
 from minddata.ops.row_key import RowCursor, on_rows
 from minddata.ops.steps import Numbered, Step
+
+_WHOLE_NUMBERS = frozenset([bool, int, np.bool_, np.int32, np.int64])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +59,52 @@ class Function(Op):
     def apply(self, columns: Sequence[Column], draws: Draws) -> list[Column]:
         return _call_on_rows([self], columns, [draws])
 
-    def call(self, values: Sequence[Any], cursor: RowCursor) -> list[Any]:
-        """One row. The results are copies: the function may keep and reuse its own arrays."""
-        if cursor.reseeds_globals:
-            cursor.reseed_globals()
-        if self._takes_rng:
-            result = self.function(*values, rng=np.random.default_rng(cursor.key))
-        else:
-            result = self.function(*values)
+    def caller(self, cursor: RowCursor) -> Callable[..., Any]:
+        """What to call with the values of the cursor's row."""
+        if not self._takes_rng and not cursor.reseeds_globals:
+            return self.function
+
+        def call(*values: Any) -> Any:
+            if cursor.reseeds_globals:
+                cursor.reseed_globals()
+            if self._takes_rng:
+                return self.function(*values, rng=np.random.default_rng(cursor.key))
+            return self.function(*values)
+
+        return call
+
+    def kept(self, result: Any) -> Any:
+        """A copy, since the function may keep and reuse its own arrays."""
         if not isinstance(result, tuple):
-            return [_snapshot(result)]
+            return _snapshot(result)
         if not result:
             raise ValueError("the function returned no columns")
-        return [_snapshot(value) for value in result]
+        return tuple(map(_snapshot, result)) if len(result) > 1 else _snapshot(result[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Note(Function):
+    """A function that says one thing of each row: whether to keep it, or how long it is."""
+
+    kind: type
+
+    def kept(self, result: Any) -> Any:
+        if type(result) in _WHOLE_NUMBERS:
+            return self.kind(result)
+        if result is None or np.size(result) != 1:
+            raise TypeError(f"it must return one {self.kind.__name__}, not {result!r}")
+        return self.kind(np.asarray(result).item())
+
+    def infer(self, fields: Sequence[Field]) -> list[Field]:
+        return [Field()]
 
 
 def _snapshot(value: Any) -> Any:
-    if type(value) is np.ndarray and value.dtype in NUMBER_TYPES:
+    kind = type(value)
+    if kind is np.ndarray and value.dtype in NUMBER_TYPES:
         return value.copy()
+    if kind in IMMUTABLE and (kind is not int or value.bit_length() < 64):
+        return value
     return value.copy() if is_picture(value) else as_array(value).copy()
 
 
@@ -91,37 +122,50 @@ class FunctionStep(Step):
 def _call_on_rows(
     functions: Sequence[Function], columns: Sequence[Column], draws: Sequence[Draws]
 ) -> list[Column]:
-    calls = [(function, each.keys()) for function, each in zip(functions, draws, strict=True)]
-    results: list[list[Any]] = []
-    with on_rows(calls[0][1]) as cursor:
-        for row, inputs in enumerate(zip(*map(to_user, columns), strict=True)):
-            cursor.row, result = row, None
+    keys, pool, width = [each.keys() for each in draws], home(), None
+    results: list[Any] = []
+    with on_rows(keys[0]) as cursor:
+        calls = [(f, f.caller(cursor), f.kept, k) for f, k in zip(functions, keys, strict=True)]
+        for cursor.row, values in enumerate(zip(*map(to_user, columns), strict=True)):
+            if pool.is_closed:
+                pool.end_task()
             try:
-                for function, keys in calls:
-                    cursor.keys = keys
-                    values = inputs if result is None else list(map(_as_argument, result))
-                    result = function.call(values, cursor)
-                assert result is not None
-                if results and len(result) != len(results[0]):
-                    raise ValueError(f"gave {len(result)} columns, after {len(results[0])} before")
+                result = None
+                for function, call, kept, cursor.keys in calls:  # noqa: B007
+                    result = kept(call(*(values if result is None else _as_arguments(result))))
+                count = len(result) if type(result) is tuple else 1
+                if count != width:
+                    if results:
+                        raise ValueError(f"gave {count} columns, after {width} before")
+                    width = count
             except Exception as error:
-                raise RowError(row, _as_columns(results), error, function.name) from error
+                raise RowError(cursor.row, _as_columns(results), error, function.name) from error
             results.append(result)
     return _as_columns(results)
 
 
-def _as_argument(value: Any) -> Any:
-    return value if is_picture(value) else for_user(value)
+def _as_arguments(result: Any) -> list[Any]:
+    values = result if type(result) is tuple else [result]
+    return [value if is_picture(value) else for_user(_as_held(value)) for value in values]
 
 
-def _as_columns(results: list[list[Any]]) -> list[Column]:
-    columns: list[Column] = []
-    for values in zip(*results, strict=True):
-        if all(isinstance(value, np.ndarray) for value in values):
-            columns.append(list(values))
-        else:
-            columns.append(column.concat([Pictures([v]) if is_picture(v) else [v] for v in values]))
-    return columns
+def _as_held(value: Any) -> Array:
+    return value if type(value) is np.ndarray else as_array(value)
+
+
+def _as_columns(results: list[Any]) -> list[Column]:
+    if results and type(results[0]) is tuple:
+        return [_as_column(list(values)) for values in zip(*results, strict=True)]
+    return [_as_column(results)] if results else []
+
+
+def _as_column(values: list[Any]) -> Column:
+    kinds = set(map(type, values))
+    if kinds <= IMMUTABLE:
+        return as_column(values)
+    if kinds == {np.ndarray}:
+        return values
+    return column.concat([Pictures([v]) if is_picture(v) else [_as_held(v)] for v in values])
 
 
 def as_ops(name: str, operations: object) -> tuple[Op, ...]:

@@ -1,9 +1,15 @@
-"""A digest that tells whether two plans give the same rows."""
+"""A digest that tells whether two plans give the same rows.
+
+Saved states and unfinished exports hold it, so it must outlast releases. It knows our nodes and ops
+by their class names and by the names and values of the arguments that are not at their default.
+"""
 
 import dataclasses
 import hashlib
+import logging
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
 from functools import partial
 from pathlib import PurePath
@@ -13,25 +19,20 @@ import numpy as np
 
 from minddata.core.dtype import DataType
 from minddata.core.layout import Layout
+from minddata.core.references import closure, is_ours, is_users, references
 from minddata.plan.combining import Cache
 from minddata.plan.nodes import Node
 from minddata.plan.source import Detail, Source, Workers
 
-_ATOMS = (
-    *(types.NoneType, bool, int, float, complex, str, range, slice),
-    *(Enum, PurePath, np.generic, DataType, Layout),
-)
+_ATOMS = (types.NoneType, bool, int, float, complex, str, range, slice)
+_NAMED = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc)
 _MAX_DEPTH = 12
 _SAMPLE = 1024
 
 
 def fingerprint(plan: Node, detail: Detail) -> str:
     """It cannot see into compiled objects, or into files that a function reads."""
-    digest = hashlib.sha256()
-    for piece in _Walk(detail).pieces(plan, _MAX_DEPTH):
-        digest.update(len(piece).to_bytes(8))
-        digest.update(piece)
-    return digest.hexdigest()
+    return _Walk(detail).digest(plan, _MAX_DEPTH).hex()
 
 
 class _Walk:
@@ -39,22 +40,37 @@ class _Walk:
         self._detail = detail
         self._seen: dict[int, object] = {}
 
-    def pieces(self, value: object, depth: int) -> Iterator[bytes | memoryview]:
-        if isinstance(value, _ATOMS):
-            yield repr(value).encode(errors="backslashreplace")
+    def digest(self, value: object, depth: int) -> bytes:
+        digest = hashlib.sha256()
+        for piece in self._pieces(value, depth):
+            digest.update(len(piece).to_bytes(8))
+            digest.update(piece)
+        return digest.digest()
+
+    def _pieces(self, value: object, depth: int) -> Iterator[bytes | memoryview]:
+        if (text := _as_text(value)) is not None:
+            yield text.encode(errors="backslashreplace")
         elif isinstance(value, bytes | memoryview):
             yield value
         elif isinstance(value, np.ndarray) and value.dtype.kind != "O":
             yield f"{value.dtype}{value.shape}".encode()
             yield np.ascontiguousarray(self._sampled(value)).reshape(-1).view(np.uint8).data
-        elif isinstance(value, type | types.ModuleType | types.BuiltinFunctionType | np.ufunc):
-            yield value.__name__.encode()
-        elif not isinstance(value, Workers):  # they change no result
+        elif isinstance(value, Source):
+            yield from self._pieces(value.identity(self._detail), depth)
+        elif isinstance(value, Workers | logging.Logger):
+            return  # they change no result
+        elif is_ours(type(value)) and (arguments := _arguments(value)) is not None:
             yield type(value).__name__.encode()
+            defaults = _defaults(value)
+            for name in sorted(arguments):
+                own = self.digest(arguments[name], depth)
+                if name not in defaults or own != self.digest(defaults[name], depth):
+                    yield name.encode() + own
+        else:
+            yield _kind(value).encode()
+            is_code = isinstance(value, types.FunctionType | type) and is_users(value)
             for member in self._members(value) if depth else ():
-                yield from self.pieces(
-                    member, depth - (not _is_ours(value) and not isinstance(value, tuple))
-                )
+                yield from self._pieces(member, depth - (not is_code and type(value) is not tuple))
 
     def _sampled(self, values: Any) -> Any:
         is_array = isinstance(values, np.ndarray)
@@ -64,48 +80,82 @@ class _Walk:
         return (values.flat if is_array else values)[:: size // _SAMPLE]
 
     def _members(self, value: object) -> list[object]:
-        if isinstance(value, Source):
-            return [value.identity(self._detail)]
-        if isinstance(value, Cache):
-            return [value.plan, value.mode]
-        if dataclasses.is_dataclass(value) and _is_ours(value):
-            return [getattr(value, field.name) for field in dataclasses.fields(value)]
         if isinstance(value, tuple | list):
             return [len(value), *self._sampled(value)]
         if isinstance(value, np.ndarray):
             return [value.shape, *self._sampled(value).flat]
         if isinstance(value, dict):
-            return [part for item in value.items() for part in item]
-        if self._detail is Detail.ROWS:
-            return [getattr(value, "__name__", None)]
-        if id(value) in self._seen:
+            return [len(value), *(part for item in value.items() for part in item)]
+        if isinstance(value, types.MethodType) and is_ours(type(value.__self__)):
+            return [value.__self__]
+        if self._detail is Detail.ROWS or id(value) in self._seen:
             return []
         self._seen[id(value)] = value  # kept alive, so that no other object takes its id
         return _code_and_variables(value)
 
 
-def _is_ours(value: object) -> bool:
-    return type(value).__module__.startswith("minddata.")
+def _as_text(value: object) -> str | None:
+    """Not every `repr` is the same in all versions of Python and numpy."""
+    if isinstance(value, Enum):
+        return f"member {value.name}"
+    if isinstance(value, np.generic):
+        return repr(value.item())
+    if isinstance(value, PurePath | DataType | Layout | np.dtype):
+        return repr(str(value))
+    return repr(value) if isinstance(value, _ATOMS) else None
+
+
+def _kind(value: object) -> str:
+    """A function or class is known by its name, and any other object by its class's."""
+    if isinstance(value, tuple | list):
+        return "sequence"
+    if isinstance(value, partial):
+        return _kind(value.func)
+    has_name = callable(value) or isinstance(value, _NAMED)
+    return str((has_name and getattr(value, "__name__", None)) or type(value).__name__)
+
+
+def _arguments(value: Any) -> Mapping[str, object] | None:
+    if isinstance(value, Cache):
+        return {"plan": value.plan, "mode": value.mode}
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value._asdict() if hasattr(value, "_asdict") else None
+
+
+def _defaults(value: Any) -> Mapping[str, object]:
+    """In the form in which the class stores them: it may turn a size of 1 into (1, 1)."""
+    if isinstance(value, tuple):
+        return value._field_defaults  # type: ignore[attr-defined,no-any-return]
+    fields = [field for field in dataclasses.fields(value) if field.init]
+    defaults = {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
+    if defaults and hasattr(value, "__post_init__") and not isinstance(value, Node):
+        with suppress(TypeError, ValueError):
+            usual = dataclasses.replace(value, **defaults)
+            return {name: getattr(usual, name) for name in defaults}
+    return defaults
 
 
 def _code_and_variables(value: object) -> list[object]:
     if isinstance(value, set | frozenset):
-        return [*sorted(map(repr, value))]
+        return [*sorted(_as_text(each) or repr(each) for each in value)]
     if isinstance(value, types.CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, types.FunctionType):
-        closure = [cell.cell_contents for cell in value.__closure__ or ()]
-        used = [value.__globals__.get(name) for name in _global_names(value.__code__)]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, *closure, *used]
+        if is_ours(value):
+            return [closure(value)]
+        used = [each.value for each in references(value)]
+        defaults = value.__defaults__, value.__kwdefaults__
+        return [value.__code__, *defaults, *closure(value).values(), *used]
+    if isinstance(value, type):
+        return [part for each in references(value) for part in (each.name, each.value)]
+    if isinstance(value, _NAMED):
+        return []
     if isinstance(value, types.MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
-    methods = [vars(type(value)).get(name) for name in ("__call__", "__getitem__", "__iter__")]
-    slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
-    return [getattr(value, "__dict__", None), *slots, *methods]
-
-
-def _global_names(code: types.CodeType) -> list[str]:
-    inner = [const for const in code.co_consts if isinstance(const, types.CodeType)]
-    return [*code.co_names, *(name for each in inner for name in _global_names(each))]
+    kind = type(value)
+    methods = [vars(kind).get(name) for name in ("__call__", "__getitem__", "__iter__")]
+    slots = [getattr(value, name, None) for name in getattr(kind, "__slots__", ())]
+    return [getattr(value, "__dict__", None), *slots, kind, *methods]

@@ -1,8 +1,9 @@
 """What the engine needs from a source."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from minddata.core.column import Column
 from minddata.core.schema import RowSchema
+from minddata.core.turns import Turns
 from minddata.core.typing import Array
 from minddata.order.sampling import Groups
 
@@ -25,13 +27,18 @@ class Detail(IntEnum):
     """Also the size and time of every file."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Workers:
-    """Where users' Python runs."""
+    """Where one piece of users' Python runs."""
 
     limit: int | None = None
     """How many calls may run at once. 1 also keeps them in order."""
     in_processes: bool = False
+    turns: Turns = field(init=False, repr=False)
+    """Holds the limit across iterators."""
+
+    def __post_init__(self) -> None:
+        self.__dict__["turns"] = Turns(self.limit or sys.maxsize)
 
 
 class Source(ABC):

@@ -124,7 +124,6 @@ def _has_row_access(source: object) -> bool:
 
 class _Indexable(RowSource):
     runs_user_code = True
-    max_rows_per_read = 8192
 
     def __init__(self, source: Any, schema: RowSchema, workers: Workers) -> None:
         self._source, self.schema, self.workers = source, schema, workers
