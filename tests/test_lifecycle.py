@@ -95,6 +95,12 @@ def test_ctrl_c_ends_the_script_and_its_workers(case, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_ctrl_c_is_noticed_when_it_reaches_another_thread(tmp_path):
+    text = "list(numbers.map(lambda x: (time.sleep(0.1), signal.raise_signal(2), stuck(50))))"
+    with script(text, tmp_path) as process:
+        assert process.wait() == -signal.SIGINT
+
+
 @pytest.mark.parametrize(("ending", "status"), [("", 0), ("1 / 0", 1)])
 def test_exit_with_live_iterators_that_are_stuck(ending, status, tmp_path):
     text = f"""

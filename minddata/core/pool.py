@@ -17,6 +17,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 T = TypeVar("T")
 THREAD_NAME = "minddata"
 _STOP_SECONDS = 0.5
+_SIGNAL_SECONDS = 0.1
 _FORK_SECONDS = 30.0
 _FORK_SECONDS_IN_USERS_CODE = 2.0
 
@@ -158,8 +159,11 @@ class Pool:
     def wait_until(self, condition: Callable[[], object]) -> None:
         """Whoever makes `condition` true must do so under `changing`."""
         self.check_open()
+        # A Ctrl-C that comes just before the wait, or to another thread, does not wake it.
+        seconds = _SIGNAL_SECONDS if home() is not self else None
         with self._lock:
-            self._changed.wait_for(lambda: self.is_closed or condition())
+            while not self._changed.wait_for(lambda: self.is_closed or condition(), seconds):
+                pass
         self.check_open()
 
     @contextmanager

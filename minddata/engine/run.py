@@ -54,15 +54,14 @@ def _new_context(plan: Node, report: Report) -> Context:
     # A thread that waits for a process must not be missed by the built-in ops.
     waiting = sum(each.limit or 0 for each in limits if each.in_processes)
     max_rows = min((read.source.max_rows_per_read for read in reads), default=65_536)
-    if plan.find(Pull) or any(map(_has_unsized_rows, [*reads, *plan.find(Map)])):
+    is_unsized = any(read.runs_user_code for read in reads) or plan.find(Pull)
+    if is_unsized or any(map(_makes_unsized_rows, plan.find(Map))):
         max_rows = min(max_rows, UNSIZED_MORSEL_ROWS)
     pacing = Pacing(workers, plan.rows_per_item, max_rows, settings.prefetch_size)
     return Context(Pool(workers + waiting), pacing, bind, report)
 
 
-def _has_unsized_rows(node: Read | Map) -> bool:
-    if isinstance(node, Read):
-        return node.source.runs_user_code
+def _makes_unsized_rows(node: Map) -> bool:
     return not node.keeps_inputs and not all(node.schema[name].is_fixed for name in node.outputs)
 
 
