@@ -1,4 +1,4 @@
-"""Process-wide settings. An iterator reads them when it starts an epoch."""
+"""Process-wide settings. Set them before you create an iterator."""
 
 import random
 from itertools import count

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import minddata as ds
+from minddata.engine import pacing
 from minddata.export import groups
 from minddata.plan import nodes
 from tests import generated, generated_flows, reference
@@ -61,11 +62,13 @@ def test_workers_and_morsels_change_nothing(make, seed, monkeypatch):
     def three_epochs(workers, morsel_rows):
         ds.config.set_num_parallel_workers(workers)
         fix_morsel_rows(monkeypatch, morsel_rows)
+        if workers == 5:  # any two finished jobs are over the budget
+            monkeypatch.setattr(pacing.Pacing, "is_over_budget", lambda p: len(p.finished) > 1)
         iterator = make(seed).create_dict_iterator(output_numpy=True)
         return [row for _ in range(3) for row in iterator]
 
     expected = three_epochs(1, 1)
-    for workers, morsel_rows in [(2, 3), (5, 2), (3, 64)]:
+    for workers, morsel_rows in [(2, 3), (3, 64), (5, 2)]:
         assert_same_rows(three_epochs(workers, morsel_rows), expected)
 
 

@@ -34,6 +34,11 @@ def stuck(x):
         os.write(1, b"%d\\n" % os.getpid())
         time.sleep(1000)
     return x
+def blur_for_ever():
+    import cv2
+    os.write(1, b"%d\\n" % os.getpid())
+    while True:
+        cv2.blur(np.zeros((99, 99), np.uint8), (5, 5))
 numbers = ds.NumpySlicesDataset(np.arange(100), shuffle=False)
 in_processes = dict(python_multiprocessing=True, num_parallel_workers=2)
 """
@@ -41,9 +46,8 @@ STUCK = {
     "threads": "list(numbers.map(stuck))",
     "processes": "list(numbers.map(stuck, **in_processes))",
     "generator": "list(ds.GeneratorDataset(lambda: map(stuck, range(99)), 'x'))",
-    "counting": "len(numbers.filter(stuck))",
+    "inside C++": "list(numbers.map(lambda x: x < 50 or blur_for_ever()))",
     "record batches": "numbers.map(stuck).to_record_batches().read_all()",
-    "cache": "list(numbers.map(stuck).cache())",
     "spilling cache": "list(numbers.map(stuck, cache=ds.DatasetCache(1, spilling=True)))",
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import ctypes
 import heapq
 import os
 import threading
@@ -12,68 +13,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, TypeVar
+
+from minddata.core.task import Task
 
 T = TypeVar("T")
 THREAD_NAME = "minddata"
-_STOP_SECONDS = 0.5
+_STOP_SECONDS = 0.4
+_ABORT_SECONDS = 0.1
 _SIGNAL_SECONDS = 0.1
 _FORK_SECONDS = 30.0
 _FORK_SECONDS_IN_USERS_CODE = 2.0
-
-
-class _Closed(BaseException):
-    """Ends a task in mid-morsel. It is no row's fault, so it passes the handlers of those."""
-
-
-class Task(Generic[T]):
-    __slots__ = (
-        "age",
-        "dependents",
-        "done",
-        "error",
-        "inputs",
-        "is_awaited",
-        "missing",
-        "seconds",
-        "stage",
-        "value",
-        "work",
-    )
-    value: T
-
-    def __init__(
-        self, age: int, stage: str, work: Callable[..., T], inputs: Sequence[Task[Any]]
-    ) -> None:
-        self.age, self.stage, self.inputs = age, stage, inputs
-        self.is_awaited = False
-        self.work: Callable[..., T] | None = work
-        self.dependents: list[Task[Any]] = []
-        self.missing = 0
-        self.done = False
-        self.error: BaseException | None = None
-        self.seconds = 0.0
-        """Time spent on this task and on its inputs."""
-
-    def result(self) -> T:
-        if self.error is not None:
-            raise _Closed if isinstance(self.error, _Closed) else self.error
-        return self.value
-
-    def run(self) -> float:
-        """Returns the time that this task alone took."""
-        work, inputs, self.work, self.inputs = self.work, self.inputs, None, ()
-        assert work is not None
-        start = time.perf_counter()
-        try:
-            self.value = work(*[task.result() for task in inputs])
-        except BaseException as error:
-            self.error = _Closed() if isinstance(error, _Closed) else error  # without its frames
-        self.seconds = own = time.perf_counter() - start
-        for task in inputs:
-            # Moved, not copied, so that a shared input counts once.
-            self.seconds, task.seconds = self.seconds + task.seconds, 0.0
-        return own
 
 
 class Pool:
@@ -89,6 +39,7 @@ class Pool:
         self._started, self._deadline = 0, 0.0
         self._running: dict[int, float] = {}
         """For each busy thread, until when a fork waits for it."""
+        self._in_users_code: set[int] = set()
         self._forks = 0
         self._stalled: set[int] = set()
         """The ages of tasks that have their inputs, and wait for their turn."""
@@ -182,10 +133,16 @@ class Pool:
                 self._brakes.discard(owner)
                 self._has_work.notify()
 
-    def enter_users_code(self) -> None:
+    @contextmanager
+    def in_users_code(self) -> Iterator[None]:
         """It may take any time, or wait for the thread that forks."""
         if (thread := threading.get_ident()) in self._running:
             self._running[thread] = time.monotonic() + _FORK_SECONDS_IN_USERS_CODE
+        self._in_users_code.add(thread)
+        try:
+            yield
+        finally:
+            self._in_users_code.discard(thread)
 
     def check_process(self) -> None:
         if self._pid != os.getpid():
@@ -195,10 +152,6 @@ class Pool:
         self.check_process()
         if self.is_closed:
             raise RuntimeError("the iterator was closed")
-
-    def end_task(self) -> NoReturn:
-        """For a loop over rows that finds the pool closed."""
-        raise _Closed
 
     def stop(self) -> None:
         """Drop the tasks that have not started."""
@@ -218,6 +171,14 @@ class Pool:
         if home() is not self:
             for thread in self._threads:
                 thread.join(max(0.0, self._deadline - time.monotonic()))
+
+    def abort(self) -> None:
+        """At exit: raise SystemExit in the users' code that `close` could not wait for."""
+        for thread in list(self._in_users_code):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(thread), ctypes.py_object(SystemExit)
+            )
+        self._deadline = time.monotonic() + _ABORT_SECONDS
 
     def _serve(self) -> None:
         task: Task[Any] | None = None
@@ -324,8 +285,9 @@ def _all_pools() -> list[Pool]:
 @atexit.register
 def _close_all() -> None:
     # A daemon thread that is inside a C++ library when the interpreter ends aborts the process.
-    for step in Pool.stop, Pool.close:
-        for pool in _all_pools():
+    pools = _all_pools()
+    for step in Pool.stop, Pool.close, Pool.abort, Pool.close:
+        for pool in pools:
             step(pool)
 
 

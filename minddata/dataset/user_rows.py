@@ -15,6 +15,7 @@ from minddata.core.column import Column, Plain, RowError
 from minddata.core.dtype import UNKNOWN, dtype_of
 from minddata.core.pool import home
 from minddata.core.schema import Field, RowSchema
+from minddata.core.task import PoolClosed
 from minddata.core.turns import Turns
 from minddata.core.typing import Array
 from minddata.core.values import IMMUTABLE, as_array, as_column, size_of
@@ -38,7 +39,7 @@ def collect(
             for row in range(len(keys)):
                 cursor.row = row
                 if pool.is_closed:
-                    pool.end_task()
+                    raise PoolClosed
                 if reseeds:
                     cursor.reseed_globals()
                 item = fetch()

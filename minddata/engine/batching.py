@@ -15,7 +15,7 @@ from minddata.core.block import Block
 from minddata.core.column import Column
 from minddata.core.errors import located
 from minddata.core.keys import PassKeys
-from minddata.core.pool import Task
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.core.values import boxed
 from minddata.engine.slots import Slots

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
-from minddata.core.pool import Task
 from minddata.core.settings import settings
+from minddata.core.task import Task
 from minddata.engine import processes
 from minddata.engine.payload import Payload
 from minddata.engine.view import Context
@@ -53,11 +53,11 @@ class Caller:
     def __call__(self, *arguments: Any) -> Any:
         if not self._is_users:
             return self._code(*arguments)
-        self._pool.enter_users_code()
-        if self._payload is not None:
-            return processes.call(self._payload, arguments)
-        with self._workers.turns() if self._workers.limit else nullcontext():
-            return self._call_here(arguments)
+        with self._pool.in_users_code():
+            if self._payload is not None:
+                return processes.call(self._payload, arguments)
+            with self._workers.turns() if self._workers.limit else nullcontext():
+                return self._call_here(arguments)
 
     def _call_here(self, arguments: tuple[Any, ...]) -> Any:
         if not self._watches_globals:

@@ -13,7 +13,7 @@ import numpy as np
 from minddata.core.block import Block, interleave
 from minddata.core.errors import located
 from minddata.core.keys import PassKeys, derive
-from minddata.core.pool import Task
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.engine.producer import Ahead
 from minddata.engine.view import BRANCH_KEYS, SEGMENT_KEYS, Context, State, View, shares

@@ -13,7 +13,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pyarrow as pa
 
-from minddata.core.pool import Pool, Task
+from minddata.core.pool import Pool
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.order.sampling import Order
 from minddata.plan.source import GroupSource

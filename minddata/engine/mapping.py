@@ -10,7 +10,7 @@ from minddata.core import column
 from minddata.core.arrow import ArrowColumn, paths_of, with_paths
 from minddata.core.block import Block
 from minddata.core.column import Column, RowError
-from minddata.core.pool import Task
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.engine.calls import Caller
 from minddata.engine.view import Context, Over, View

@@ -10,7 +10,7 @@ import numpy as np
 from minddata.core.block import Block
 from minddata.core.errors import PipelineError
 from minddata.core.keys import PassKeys, derive
-from minddata.core.pool import Task
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.engine.view import SHUFFLE_KEYS, Context, Over, State, View
 from minddata.order.sampling import Sampling, Stage

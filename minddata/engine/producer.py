@@ -16,7 +16,7 @@ import numpy as np
 from minddata.core import column
 from minddata.core.block import Block, interleave
 from minddata.core.keys import PassKeys
-from minddata.core.pool import Task
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.engine.view import Context, Delivery, State, View, shares
 from minddata.plan.nodes import Node

@@ -16,7 +16,7 @@ from minddata.core.arrow import ArrowColumn
 from minddata.core.block import Block
 from minddata.core.column import Column, RowError, all_or_each
 from minddata.core.keys import PassKeys, keys_at
-from minddata.core.pool import Task
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.engine.batching import as_batches
 from minddata.engine.calls import Caller

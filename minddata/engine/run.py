@@ -16,8 +16,9 @@ from minddata.core.block import Block
 from minddata.core.column import Column
 from minddata.core.errors import PipelineError
 from minddata.core.keys import PassKeys
-from minddata.core.pool import Pool, Task
+from minddata.core.pool import Pool
 from minddata.core.settings import settings
+from minddata.core.task import Task
 from minddata.engine.bind import bind
 from minddata.engine.pacing import UNSIZED_MORSEL_ROWS, Pacing
 from minddata.engine.processes import WorkerError

@@ -15,7 +15,8 @@ import numpy as np
 from minddata.core.block import Block
 from minddata.core.errors import PipelineError
 from minddata.core.keys import PassKeys
-from minddata.core.pool import Pool, Task
+from minddata.core.pool import Pool
+from minddata.core.task import Task
 from minddata.core.typing import Array
 from minddata.engine.pacing import Pacing
 from minddata.plan.nodes import Node

@@ -16,6 +16,7 @@ from minddata.core.dtype import NUMBER_TYPES
 from minddata.core.keys import Draws
 from minddata.core.pool import home
 from minddata.core.schema import Field
+from minddata.core.task import PoolClosed
 from minddata.core.typing import Array
 from minddata.core.values import IMMUTABLE, as_array, as_column, for_user
 from minddata.ops.base import Op, Transform, infer_named
@@ -128,7 +129,7 @@ def _call_on_rows(
         calls = [(f, f.caller(cursor), f.kept, k) for f, k in zip(functions, keys, strict=True)]
         for cursor.row, values in enumerate(zip(*map(to_user, columns), strict=True)):
             if pool.is_closed:
-                pool.end_task()
+                raise PoolClosed
             try:
                 result = None
                 for function, call, kept, cursor.keys in calls:  # noqa: B007

@@ -1,6 +1,5 @@
 """What the engine needs from a source."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -38,7 +37,7 @@ class Workers:
     """Holds the limit across iterators."""
 
     def __post_init__(self) -> None:
-        self.__dict__["turns"] = Turns(self.limit or sys.maxsize)
+        self.__dict__["turns"] = Turns(self.limit or 1)
 
 
 class Source(ABC):

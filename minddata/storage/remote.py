@@ -16,7 +16,8 @@ from urllib.parse import quote, unquote
 
 import pyarrow as pa
 
-from minddata.core.pool import Pool, Task
+from minddata.core.pool import Pool
+from minddata.core.task import Task
 
 T = TypeVar("T")
 U = TypeVar("U")
