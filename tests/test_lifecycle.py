@@ -175,11 +175,12 @@ def test_no_descriptors_or_memory_for_a_worker_is_an_error_and_no_bad_row(method
 
 def test_close_ends_a_worker_that_is_stuck(monkeypatch):
     fix_morsel_rows(monkeypatch, 1)
+    monkeypatch.setattr(processes, "_ABANDONED_SECONDS", 0)
     iterator = iter(in_processes(lambda x: time.sleep(1000 * int(x)) or x, 2))
     next(iterator)
     iterator.close()
     eventually(lambda: not threads())
-    assert processes._workers.all == set(processes._workers.idle)
+    assert processes._workers.all <= set(processes._workers.idle)
 
 
 @pytest.mark.parametrize("kind", ["function", "source", "cache"])
@@ -230,6 +231,7 @@ def test_an_interrupted_iterator_goes_on_without_losing_a_row(monkeypatch):
 
 @pytest.mark.parametrize(("kind", "breaks"), [("plain", 1000), ("stream", 100), ("processes", 50)])
 def test_early_breaks_leave_everything_flat(kind, breaks):
+    ds.config.set_num_parallel_workers(2)
     data = {
         "plain": numbers(1000),
         "stream": ds.GeneratorDataset(itertools.count, "x").filter(bool),
@@ -250,8 +252,8 @@ def test_early_breaks_leave_everything_flat(kind, breaks):
     finally:
         gc.enable()
     new_workers = len(processes._workers.all) - workers
-    assert new_workers <= 2
-    assert after[0] <= descriptors + 3 * new_workers
+    assert new_workers <= 4
+    assert after[0] <= descriptors + 3 * new_workers + workers  # a region is mapped on first use
     assert after[1] < objects + 2000 + breaks
 
 

@@ -26,7 +26,8 @@ class Channel:
     def __init__(self, line: int, region: int) -> None:
         self._line = Connection(line)
         self._region = region
-        weakref.finalize(self, os.close, region).atexit = False
+        self._close_region = weakref.finalize(self, os.close, region)
+        self._close_region.atexit = False
         self._mapping: mmap.mmap | bytes = b""
 
     @classmethod
@@ -56,6 +57,11 @@ class Channel:
             region[start : start + len(buffer)] = np.frombuffer(buffer, np.uint8)
         self._line.send((starts, sizes))
         self._line.send_bytes(data)
+
+    def close(self) -> None:
+        self._line.close()
+        self._close_region()
+        self._mapping = b""
 
     def poll(self, seconds: float) -> bool:
         """Whether a message, or the end of the line, has come within that time."""

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,8 @@ from minddata.engine.payload import Payload
 ARE_AVAILABLE = os.name == "posix"
 KEPT_PAYLOADS = 4
 _CHECK_SECONDS = 1.0
+_ABANDONED_SECONDS = 10.0
+"""How long a call that nobody waits for may take. A new worker's imports must fit."""
 _START = "import sys; sys.path[:] = sys.argv[4:]; import minddata.engine.worker as w; w.serve()"
 
 
@@ -49,8 +52,9 @@ class _Worker:
         self.digests = [*others, payload.digest][-KEPT_PAYLOADS:]
         try:
             self._channel.send((self.digests, payload if is_new else None, arguments))
+            deadline = time.monotonic() + _ABANDONED_SECONDS
             while not self._channel.poll(_CHECK_SECONDS):
-                if home().is_closed:
+                if home().is_closed and time.monotonic() > deadline:
                     raise WorkerError("the iterator was closed")
                 if not self.is_alive():  # a child of its own may keep the line open
                     raise EOFError
@@ -66,6 +70,10 @@ class _Worker:
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
+
+    def close(self) -> None:
+        self.end()
+        self._channel.close()
 
     def end(self) -> None:
         """With any processes that users' code has started in it."""
@@ -91,6 +99,18 @@ class _Workers:
         self.all.add(worker)
         return worker
 
+    def give_back(self, worker: _Worker) -> None:
+        """While it worked for a closed iterator, the next may have started another in its place."""
+        with self.lock:
+            if not home().is_closed or len(self.idle) < home().size:
+                self.idle.append(worker)
+                return
+        self.dismiss(worker)
+
+    def dismiss(self, worker: _Worker) -> None:
+        self.all.discard(worker)
+        worker.close()
+
 
 _workers = _Workers()
 
@@ -112,11 +132,9 @@ def _call(worker: _Worker, payload: Payload, arguments: Sequence[Any]) -> tuple[
         if isinstance(result, WorkerError):
             raise result
     except BaseException:
-        _workers.all.discard(worker)
-        worker.end()
+        _workers.dismiss(worker)
         raise
-    with _workers.lock:
-        _workers.idle.append(worker)
+    _workers.give_back(worker)
     return succeeded, result
 
 
