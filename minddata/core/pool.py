@@ -73,6 +73,7 @@ class Pool:
         task = Task(next(self._ages), stage, work, inputs)
         with self._lock:
             if self.is_closed:
+                task.inputs, task.work = (), None
                 return task
             for earlier in (*inputs, *after):
                 if not earlier.done:
