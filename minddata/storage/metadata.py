@@ -1,6 +1,7 @@
 """What a file says about its columns, beyond their Arrow types."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -76,7 +77,6 @@ def row_schema(stored: pa.Schema) -> RowSchema:
     """Other tools keep metadata when they change a column, so it counts only if the type fits."""
     declared = declared_fields(stored)
     with untrusted(_THEIRS):
-        parse_json((stored.metadata or {}).get(hugging_face.KEY, b"{}"))  # for its limit
         features = hugging_face.features_of(stored)
 
     def field_of(column: pa.Field) -> Field:
@@ -110,6 +110,8 @@ def _from_json(entry: Mapping[str, Any]) -> Field:
         Layout(entry.get("layout", "")),
         _checked(roles.from_json(entry["role"])) if "role" in entry else None,
     )
+    if math.prod(size or 0 for size in field.shape or ()) >= 2**31:
+        raise ValueError(f"no Arrow tensor has the shape {field.shape}")
     if field.shape is not None and field.dtype != UNKNOWN:
         arrow_type(field)  # Arrow refuses some shapes
     return field
