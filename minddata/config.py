@@ -88,10 +88,7 @@ def get_max_image_pixels() -> int:
 
 
 def set_max_record_bytes(size: int) -> None:
-    """Refuse a WebDataset, TFRecord or MindRecord row above this size, 1 GiB by default.
-
-    A source checks its files when it is created.
-    """
+    """Refuse a record, picture file or inflated IDX file above this size, 1 GiB by default."""
     settings.max_record_bytes = check.integer("size", size, 1, 2**31 - 1)
 
 

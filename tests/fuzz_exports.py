@@ -77,7 +77,7 @@ def manifest(root, rng):
 
 
 def job_record(root, rng):
-    unfinished_here(root)
+    shutil.copytree(V1 / "unfinished", root)
     is_accident = damage(root / "_pending/_job.json", rng)
     try:
         make.dataset(shuffle=True).to_ipc(root, part_bytes=make.PART_BYTES)
@@ -86,19 +86,6 @@ def job_record(root, rng):
         return
     names = [str(row["name"]) for row in rows(ds.ArrowDataset(root))]
     assert not is_accident or sorted(names) == sorted(make.COLUMNS["name"])
-
-
-def unfinished_here(root):
-    """The stored job, with the fingerprint that the plan has under today's code."""
-    from minddata.plan.fingerprint import fingerprint
-    from minddata.plan.source import Detail
-
-    shutil.copytree(V1 / "unfinished", root)
-    content = json.loads((root / "_pending/_job.json").read_bytes())
-    del content["version"], content["checksum"]
-    today = fingerprint(make.dataset(shuffle=True)._plan, Detail.CODE)
-    content["plan"] = today + content["plan"][len(today) :]
-    write_document(Location.of(root / "_pending/_job.json"), **content)
 
 
 def with_metadata(name, path, change):

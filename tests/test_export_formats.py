@@ -9,7 +9,7 @@ import pytest
 import minddata as ds
 from tests import fuzz_exports
 from tests.fixtures.exports import make
-from tests.fuzz_exports import V1, unfinished_here, with_metadata
+from tests.fuzz_exports import V1, with_metadata
 from tests.support import assert_same_rows, rows, values
 
 ROWS = [{name: values[row] for name, values in make.COLUMNS.items()} for row in range(6)]
@@ -31,7 +31,7 @@ def test_version_1_opens(name):
 def test_an_unfinished_version_1_folder_is_refused_and_then_completed(tmp_path):
     with pytest.raises(ds.ReadError, match="unfinished"):
         ds.ArrowDataset(V1 / "unfinished")
-    unfinished_here(tmp_path / "out")
+    shutil.copytree(V1 / "unfinished", tmp_path / "out")
     resume(tmp_path / "out")
     (kept,) = V1.glob("unfinished/_pending/part-*")
     assert (tmp_path / "out" / kept.name).read_bytes() == kept.read_bytes()
@@ -93,7 +93,7 @@ def test_a_manifest_that_lost_its_last_part_is_refused(tmp_path):
     ("name", "advice"), [("_job.json", "overwrite=True"), ("part-*", "Remove")]
 )
 def test_damage_to_an_unfinished_export_can_be_overcome(tmp_path, name, advice):
-    unfinished_here(tmp_path / "x")
+    shutil.copytree(V1 / "unfinished", tmp_path / "x")
     (file,) = tmp_path.glob(f"x/_pending/{name}")
     file.write_bytes(file.read_bytes()[:20])
     with pytest.raises(ds.ReadError, match=advice):

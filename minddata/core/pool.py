@@ -251,12 +251,14 @@ class Pool:
 
 
 _pools: weakref.WeakValueDictionary[int, Pool] = weakref.WeakValueDictionary()
+_fork_locks: list[Any] = []
 
 
 class _Thread(threading.local):
     home = Pool(0)
     adopts = False
     paused: Sequence[Pool] = ()
+    locks: tuple[Any, ...] = ()
 
 
 _thread = _Thread()
@@ -297,15 +299,31 @@ def _pause_all() -> None:
     for pool in _all_pools():
         paused.append(pool)
         pool.pause()
+    for lock in _fork_locks:  # only now, since the running tasks may have needed them
+        lock.acquire()
+        _thread.locks += (lock,)
+
+
+def hold_across_forks(lock: Any) -> None:
+    """A library's lock, which a child would otherwise find held by a thread that it lacks."""
+    _fork_locks.append(lock)
+
+
+def _release_locks() -> None:
+    locks, _thread.locks = _thread.locks, ()
+    for lock in locks:
+        lock.release()
 
 
 def _resume_all() -> None:
+    _release_locks()
     paused, _thread.paused = _thread.paused, ()
     for pool in paused:
         pool.resume()
 
 
 def _forget_all() -> None:
+    _release_locks()
     _pools.clear()
     vars(_thread).clear()
 

@@ -142,7 +142,8 @@ def warn_of_bad_rows(report: Report) -> None:
     """For runs that have no iterator to ask for `stats()`."""
     if bad := report.recovered:
         shown = "\n".join(bad[:_SHOWN_BAD_ROWS])
-        warnings.warn(f"{len(bad)} bad rows were skipped or replaced:\n{shown}", stacklevel=1)
+        count = len(bad) + report.unlisted
+        warnings.warn(f"{count} bad rows were skipped or replaced:\n{shown}", stacklevel=1)
 
 
 def _is_unknown(field: Field) -> bool:

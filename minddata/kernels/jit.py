@@ -1,6 +1,5 @@
 """How every numba kernel is compiled. Import a module that uses this only when it is needed."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -9,19 +8,14 @@ import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
+from minddata.core.pool import hold_across_forks
 from minddata.kernels.disk_cache import DiskCache
 
 F = TypeVar("F", bound=Callable[..., object])
 signed = cast(Callable[[Any], int], np.int64)
 """In a kernel, `int` leaves a byte unsigned, and a literal makes what it calls compile twice."""
 
-if hasattr(os, "register_at_fork"):
-    # A child would wait for ever for a thread that was compiling or loading a kernel.
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+hold_across_forks(global_compiler_lock)
 
 
 def kernel(function: F) -> F:

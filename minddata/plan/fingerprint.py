@@ -157,5 +157,12 @@ def _code_and_variables(value: object) -> list[object]:
         return [value.func, value.args, value.keywords]
     kind = type(value)
     methods = [vars(kind).get(name) for name in ("__call__", "__getitem__", "__iter__")]
-    slots = [getattr(value, name, None) for name in getattr(kind, "__slots__", ())]
-    return [getattr(value, "__dict__", None), *slots, kind, *methods]
+    variables = (_variable(value, name) for name in ("__dict__", *getattr(kind, "__slots__", ())))
+    return [*variables, kind, *methods]
+
+
+def _variable(value: object, name: str) -> object:
+    try:
+        return getattr(value, name)
+    except Exception:  # an unset slot, or a proxy that has nothing behind it now
+        return None
