@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,9 @@ from minddata.core.settings import Settings, settings
 from tests.support import encode, picture
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# A background job inherits "ignore", and some tests press Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -101,7 +101,7 @@ def test_a_node_that_dies_in_mid_part_costs_nothing(cluster, folder, tmp_path): 
 
         if ray.get_runtime_context().get_node_id() == doomed:
             is_busy.touch()
-            time.sleep(600)
+            time.sleep(60)
         elif ray.get_runtime_context().worker.mode == ray.WORKER_MODE:
             wait_for(is_busy)
         return label
@@ -222,7 +222,7 @@ def test_ctrl_c_stops_the_tasks(tmp_path):
                 time.sleep(0.01)
             if x == 0:
                 os.kill(driver, signal.SIGINT)
-            time.sleep(600)
+            time.sleep(60)
         return x
 
     with pytest.raises(KeyboardInterrupt):

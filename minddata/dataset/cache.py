@@ -125,7 +125,8 @@ def _in_temporary_file(plan: Node) -> SizedSource:
     """The mapping outlives the file's name, so nothing is left however the process ends."""
     with tempfile.TemporaryDirectory(prefix="minddata-", ignore_cleanup_errors=True) as folder:
         file = _written(plan, Path(folder, "rows.arrow"))
-    file.location = _Unlinked(**vars(file.location))
+    assert file.mapping is not None
+    file.location = file.mapping.location = _Unlinked(**vars(file.location))
     return StoredFiles([file], None)
 
 

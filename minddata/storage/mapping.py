@@ -21,19 +21,19 @@ class MappedFile:
     """It is mapped on first use, and pickles as its location."""
 
     def __init__(self, location: Location) -> None:
-        self._location = location
+        self.location = location
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MappedFile, (self._location,)
+        return MappedFile, (self.location,)
 
     @cached_property
     def _buffer(self) -> pa.Buffer:
-        with pa.memory_map(self._location.path) as file:
+        with pa.memory_map(self.location.path) as file:
             return file.read_buffer()
 
     def checked(self) -> pa.Buffer:
         """The whole file, to be used at once."""
-        self._location.check_unchanged()
+        self.location.check_unchanged()
         return self._buffer
 
     def holds(self, buffer: pa.Buffer) -> bool:
