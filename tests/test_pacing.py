@@ -49,3 +49,10 @@ def test_large_rows_in_memory_belong_to_the_user(shuffle, size):
         ):
             assert (image == label[..., None]).all()
             image += 100
+
+
+def test_the_last_batch_of_a_pass_is_shared_by_all_workers():
+    pacing = Pacing(4, 64, 65_536, 16)
+    pacing.record(1, 0.05, 1000)
+    assert (pacing.morsels_for(64), pacing.morsels_for(64, is_last=True)) == (1, 4)
+    assert pacing.morsels_for(2, is_last=True) == 1

@@ -30,12 +30,12 @@ class _Batches(View):
         self.child, self._node, self._context, self._stage = child, node, context, str(node)
         self._weight = node.child.rows_per_item
 
-    def submit_rows(self, starts: Array, stops: Array) -> Task[Block]:
+    def submit_rows(self, starts: Array, stops: Array, is_last: bool = False) -> Task[Block]:
         pool, pacing, stage = self._context.pool, self._context.pacing, self._stage
         bounds = np.concatenate([[0], np.cumsum(stops - starts)])
         rows = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], stops - starts)
         finish = partial(as_batches, bounds, self._node.padding)
-        morsels = min(pacing.morsels_for(len(rows) * self._weight), len(rows))
+        morsels = min(pacing.morsels_for(len(rows) * self._weight, is_last), len(rows))
         if morsels == 1:
             return pool.submit(stage, finish, self.child.submit(rows))
         slots = Slots(len(rows))
@@ -58,8 +58,8 @@ class BatchView(_Batches):
         return rows // self._size if self._node.drop_remainder else -(-rows // self._size)
 
     def submit(self, positions: Array) -> Task[Block]:
-        starts = positions * self._size
-        return self.submit_rows(starts, np.minimum(starts + self._size, self._rows))
+        starts, is_last = positions * self._size, positions.item(-1) + 1 == self._node.length
+        return self.submit_rows(starts, np.minimum(starts + self._size, self._rows), is_last)
 
     def advance(self, floor: int) -> State:
         return self.child.advance(floor * self._size)

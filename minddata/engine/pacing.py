@@ -45,12 +45,14 @@ class Pacing:
         fitting = int(JOB_BYTES / max(self._item_bytes or 1, 1))
         return max(1, min(self.morsel_rows // self._rows_per_item, fitting))
 
-    def morsels_for(self, rows: int) -> int:
+    def morsels_for(self, rows: int, is_last: bool = False) -> int:
         """Into how many morsels to cut a job, so that those within the budget busy all workers."""
         if self._item_bytes is None:
             return min(-(-rows // self.morsel_rows), _FIRST_MORSELS_PER_WORKER * self.workers)
         jobs = self._budget // max(self._item_bytes * self.items_per_job, 1)
-        return max(round(rows / self.morsel_rows), math.ceil(self.workers / max(jobs - 1, 1)))
+        # The last job of a pass has none behind it for the other workers.
+        sharing = 1 if is_last and 4 * rows >= self.morsel_rows else max(jobs - 1, 1)
+        return max(round(rows / self.morsel_rows), math.ceil(self.workers / sharing))
 
     def is_over_budget(self) -> bool:
         """The rows have turned out larger than the earlier ones suggested."""
