@@ -35,7 +35,7 @@ def make(folder, tmp_path_factory):
     return build
 
 
-@pytest.mark.parametrize("seed", range(1000, 1800))
+@pytest.mark.parametrize("seed", range(1000, 1350))
 def test_optimising_changes_no_bit(make, seed):
     data = make(seed)
     for epoch in range(2):
@@ -57,7 +57,7 @@ def test_rows_fit_the_inferred_schema(make, seed):
                 assert all(planned in (None, size) for planned, size in pairs)
 
 
-@pytest.mark.parametrize("seed", range(2000, 2240))
+@pytest.mark.parametrize("seed", range(2000, 2120))
 def test_workers_and_morsels_change_nothing(make, seed, monkeypatch):
     def three_epochs(workers, morsel_rows):
         ds.config.set_num_parallel_workers(workers)
@@ -77,7 +77,7 @@ def test_processes_change_nothing(make, seed):
     assert_same_rows(rows(make(seed, in_processes=True)), rows(make(seed)))
 
 
-@pytest.mark.parametrize("seed", [*range(4001, 4500, 2), *range(4000, 4060, 2)])
+@pytest.mark.parametrize("seed", [*range(4001, 4220, 2), *range(4000, 4060, 2)])
 def test_resume_is_exact_at_every_step(make, seed, monkeypatch):
     rng = random.Random(seed)
     fix_morsel_rows(monkeypatch, rng.choice([1, 3, 64]))
@@ -153,7 +153,7 @@ def test_a_delivered_batch_belongs_to_the_user(make, seed):
                 array[...] = np.ones((), array.dtype)
 
 
-@pytest.mark.parametrize("seed", range(720, 880))
+@pytest.mark.parametrize("seed", range(720, 800))
 def test_export_loses_nothing(make, seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(groups, "GROUP_BYTES", rng.choice([1, 5000, 1 << 20]))

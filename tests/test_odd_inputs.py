@@ -119,13 +119,14 @@ def ragged(*images):
         (vision.AdjustContrast(2), PHOTO, PHOTO[:0], "empty"),
         (vision.Invert(), PHOTO, PHOTO[..., :2], "channels"),
         (vision.RandomInvert(1), PHOTO, picture(12, 18, 5), "channels"),
-        (vision.RandAugment(), PHOTO, picture(12, 18, 5), "channels"),
+        (vision.RandAugment(8), PHOTO, picture(12, 18, 5), "channels"),
         (vision.Erase(9, 0, 1, 1), PHOTO, PHOTO[:5], "outside"),
         (vision.Grayscale(), PHOTO, PHOTO[..., :2], "channels"),
         (vision.RgbToHsv(True), PHOTO, picture(12, 18, 6), "channels"),
     ],
 )
 def test_a_row_is_checked_whatever_shares_its_morsel(op, good, bad, message, monkeypatch):
+    ds.config.set_seed(0)
     fix_morsel_rows(monkeypatch, 4)
     with pytest.raises(ds.PipelineError, match=message):
         rows(ragged(good, bad, good).map(op))
