@@ -7,7 +7,6 @@ An array that the engine does not own is read-only.
 
 import copy
 from collections.abc import Callable
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -48,19 +47,54 @@ def as_array(value: Any) -> Array:
 
 
 def as_column(values: list[Any]) -> Array | list[Array]:
-    """Users' values for a run of rows: as one array if they are small and alike."""
+    """Users' values for a run of rows: as one array if they are scalars of one type."""
     kinds = set(map(type, values))
     kind = kinds.pop() if len(kinds) == 1 else None
     if kind in _SCALAR_TYPES:
         return np.array(values, _SCALAR_TYPES[kind])
     if kind in (str, bytes):
         return np.array(values, object)
-    dtypes = set(map(attrgetter("dtype"), values)) if kind is np.ndarray else set()
-    if len(dtypes) == 1 and dtypes.pop() in NUMBER_TYPES:
-        is_small = values[0].nbytes <= _DENSE_ROW_BYTES
-        is_even = is_small and len(set(map(attrgetter("shape"), values))) == 1
-        return np.array(values) if is_even else values
     return [as_array(value) for value in values]
+
+
+class Snapshots:
+    """One column's values, each as it was when given, since users' code may reuse its arrays.
+
+    While they are small arrays of one form, only their bytes are kept: a quarter of a copy's cost.
+    """
+
+    __slots__ = ("_dtype", "_shape", "_values")
+
+    def __init__(self) -> None:
+        self._values: list[Any] = []
+        self._dtype: np.dtype[Any] | None = None
+        self._shape: tuple[int, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def add(self, value: Any) -> None:
+        kind = type(value)
+        if kind is np.ndarray and value.dtype is self._dtype and value.shape == self._shape:
+            self._values.append(value.tobytes())
+        elif kind in IMMUTABLE and self._dtype is None:
+            self._values.append(value)
+        else:
+            self._add_array(as_array(value))
+
+    def _add_array(self, array: Array) -> None:
+        if not self._values and array.dtype in NUMBER_TYPES and array.nbytes <= _DENSE_ROW_BYTES:
+            self._dtype, self._shape = array.dtype, array.shape
+        elif self._dtype is not None and (array.dtype, array.shape) != (self._dtype, self._shape):
+            dense = np.asarray(self.column(slice(None)))
+            self._values, self._dtype = [dense[row, ...] for row in range(len(dense))], None
+        self._values.append(array.copy() if self._dtype is None else array.tobytes())
+
+    def column(self, index: slice) -> Array | list[Array]:
+        values = self._values[index]
+        if self._dtype is None:
+            return as_column(values)
+        return np.ndarray((len(values), *self._shape), self._dtype, bytearray().join(values))
 
 
 def boxed(value: object) -> Array:

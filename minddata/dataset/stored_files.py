@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,8 @@ class StoredFiles(GroupSource):
         self._images = {
             n for n, kind in self._types.items() if nested.holds(kind, is_encoded_image)
         }
-        self._group_ends = np.cumsum([len(file.group_rows) for file in files])
+        # Lists, since numpy's search gives up the GIL, and getting it back costs more than a search.
+        self._group_ends = list(accumulate(len(file.group_rows) for file in files))
         self._row_ends = np.cumsum([file.group_rows.sum() for file in files])
         self.group_rows = np.concatenate([file.group_rows for file in files])
         follows = np.concatenate([file.follows for file in files])
@@ -144,7 +146,7 @@ class StoredFiles(GroupSource):
     def completed(self, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
         if self._mappings:
             batch = pa.record_batch(list(map(detached, batch.columns)), batch.schema.names)
-            self._check_files(np.searchsorted(self._row_ends, rows, "right"))
+            self._check_files(self._row_ends.searchsorted(rows, "right").tolist())
         for name in self._images.intersection(batch.schema.names) if self._images else ():
             position = batch.schema.get_field_index(name)
             if linked_images.may_lack_bytes(array := batch.column(position)):
@@ -160,7 +162,7 @@ class StoredFiles(GroupSource):
 
     def before_taking(self, groups: Sequence[int]) -> None:
         if self._mappings:
-            self._check_files(np.searchsorted(self._group_ends, groups, "right"))
+            self._check_files([bisect_right(self._group_ends, group) for group in groups])
         # Unlocked: a lost update only delays the release.
         self._unreleased += len(groups)
         if self._unreleased > _RELEASE_AFTER_GROUPS:
@@ -168,14 +170,14 @@ class StoredFiles(GroupSource):
             for mapping in self._mappings:
                 mapping.release()
 
-    def _check_files(self, numbers: Array) -> None:
-        for number in set(numbers.tolist()):
+    def _check_files(self, numbers: list[int]) -> None:
+        for number in set(numbers):
             self._files[number].location.check_unchanged()
 
 
-def _locate(number: int, ends: Array) -> tuple[int, int]:
+def _locate(number: int, ends: Sequence[int] | Array) -> tuple[int, int]:
     """The file that holds a row or group, and its number there."""
-    file = int(np.searchsorted(ends, number, "right"))
+    file = bisect_right(ends, number)
     return file, number - (int(ends[file - 1]) if file else 0)
 
 

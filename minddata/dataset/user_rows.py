@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from itertools import count
+from itertools import count, cycle, repeat
 from types import WrapperDescriptorType
 from typing import Any
 
@@ -18,7 +18,7 @@ from minddata.core.schema import Field, RowSchema
 from minddata.core.task import PoolClosed
 from minddata.core.turns import Turns
 from minddata.core.typing import Array
-from minddata.core.values import IMMUTABLE, as_array, as_column, size_of
+from minddata.core.values import Snapshots, as_array, size_of
 from minddata.ops.pictures import is_picture
 from minddata.ops.row_key import on_rows
 from minddata.plan.source import Detail, StreamSource, is_stateful
@@ -28,37 +28,31 @@ _OBJECT_BYTES = 100
 
 
 def collect(
-    fetch: Callable[[], Any], schema: RowSchema, keys: Array, may_end: bool
+    fetch: Callable[[Any], Any], arguments: Iterable[Any], schema: RowSchema, keys: Array
 ) -> list[Column]:
-    """A row from `fetch` for each key, each as it was when given. Raises only RowError."""
-    flat: list[Any] = []
-    append, width, failure = flat.append, len(schema), None
+    """A row from `fetch` for each argument and key. Raises only RowError."""
+    snapshots = [Snapshots() for _ in schema]
+    adder, width, failure = cycle([each.add for each in snapshots]).__next__, len(schema), None
     with on_rows(keys) as cursor:
         reseeds, pool = cursor.reseeds_globals, home()
         try:
-            for row in range(len(keys)):
-                cursor.row = row
+            for cursor.row, argument in enumerate(arguments):
                 if pool.is_closed:
                     raise PoolClosed
                 if reseeds:
                     cursor.reseed_globals()
-                item = fetch()
+                item = fetch(argument)
                 if type(item) is not tuple or len(item) != width:
                     item = _as_row(item, schema)
                 for value in item:
-                    kind = type(value)
-                    if kind is np.ndarray:
-                        append(value.copy())
-                    else:
-                        append(value if kind in IMMUTABLE else as_array(value).copy())
+                    adder()(value)
         except Exception as error:
-            failure = None if may_end and isinstance(error, StopIteration) else error
-    done = len(flat) // width
-    values = [flat[at : done * width : width] for at in range(width)]
+            failure = None if fetch is next and isinstance(error, StopIteration) else error
+    done = len(snapshots[-1])
 
     def convert(index: slice) -> list[Column]:
-        named = zip(schema.items(), values, strict=True)
-        return [_declared(name, field, as_column(each[index])) for (name, field), each in named]
+        named, rows = zip(schema.items(), snapshots, strict=True), slice(*index.indices(done))
+        return [_declared(name, field, each.column(rows)) for (name, field), each in named]
 
     columns = column.all_or_each(convert, done)
     if failure is not None:
@@ -128,7 +122,7 @@ class UserStream(StreamSource):
         return source if isinstance(source, Iterable) else source()
 
     def pull(self, iterator: Iterator[Any], keys: Array) -> list[Column]:
-        return collect(iterator.__next__, self.schema, keys, may_end=True)
+        return collect(next, repeat(iterator, len(keys)), self.schema, keys)
 
 
 def name_of(source: object) -> str:

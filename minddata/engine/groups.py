@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import time
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -96,7 +97,7 @@ class HeldGroups:
         """Where each stretch of consecutive rows of one group starts in `rows`, and its group."""
         is_next = rows[1:] - rows[:-1] == 1
         if is_next.all():
-            first, last = self.group_of(rows[[0, -1]]).tolist()
+            first, last = (bisect_right(self._ends, rows.item(at)) for at in (0, -1))
             groups = np.flatnonzero(self._source.group_rows[first : last + 1]) + first
             return np.maximum(self.starts[groups] - rows[0], 0), groups
         groups = self.group_of(rows)
@@ -144,7 +145,7 @@ class HeldGroups:
 
     def _task(self, number: int) -> Task[object]:
         if number not in self._held:
-            run = int(self._run_starts.searchsorted(number, "right"))
+            run = bisect_right(self._run_starts, number)
             first, stop = self._run_starts[run - 1 : run + 1].tolist()
             if stop - first == 1:
                 self._hold(number, partial(self._source.read_group, number, self._columns))

@@ -139,7 +139,7 @@ class _GroupView(_SourceView):
     def submit(self, positions: Array) -> Task[Block]:
         rows, places = self._order.at(positions)
         stretches = self._groups.stretches(rows)
-        numbers = np.unique(stretches[1]).tolist()
+        numbers = sorted(set(stretches[1].tolist()))
         pick = partial(self._pick, rows, places, stretches, numbers)
         return self._pool.submit(self._stage, pick, *self._groups.tasks(numbers))
 
@@ -192,9 +192,13 @@ class _GroupView(_SourceView):
                 return [_take(batch_of, owners, rows - first_rows[owners])]
         offsets = rows[starts] - first_rows[groups]
         each = zip(groups.tolist(), offsets.tolist(), lengths.tolist(), strict=True)
-        slices = [batch_of(group).slice(offset, length) for group, offset, length in each]
+        slices = [_sliced(batch_of(group), offset, length) for group, offset, length in each]
         # Scattered rows are copied out: as slices, each would keep its whole group alive.
         return slices if len(slices) <= len(rows) // 4 + 1 else [pa.concat_batches(slices)]
+
+
+def _sliced(batch: pa.RecordBatch, offset: int, length: int) -> pa.RecordBatch:
+    return batch if length == len(batch) else batch.slice(offset, length)
 
 
 def _take(

@@ -129,8 +129,9 @@ class Records:
         return (whole[start:stop] for start, stop in pairwise(bounds.tolist()))
 
     def _per_chunk(self, *columns: Any) -> list[pa.RecordBatch]:
-        if all(len(each.chunks) == 1 for each in columns):
-            return [pa.record_batch([each.array for each in columns], schema=self.arrow_schema)]
+        if len({tuple(map(len, each.chunks)) for each in columns}) == 1:  # quicker than a table
+            aligned = zip(*(each.chunks for each in columns), strict=True)
+            return [pa.record_batch(list(arrays), schema=self.arrow_schema) for arrays in aligned]
         return list(self._table(columns).to_batches())
 
     def _table(self, columns: Sequence[Any]) -> pa.Table:

@@ -141,9 +141,9 @@ class _Indexable(RowSource):
         return len(self), list(self.schema), self._source if detail > Detail.ROWS else None
 
     def read(self, rows: Array, columns: Sequence[str], keys: Array) -> list[Column]:
-        items = map(self._source.__getitem__, rows.tolist())
         try:
-            return self._chosen(columns, collect(items.__next__, self.schema, keys, may_end=False))
+            found = collect(self._source.__getitem__, rows.tolist(), self.schema, keys)
+            return self._chosen(columns, found)
         except RowError as failure:
             raise RowError(
                 failure.row, self._chosen(columns, failure.done), failure.error

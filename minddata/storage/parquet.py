@@ -157,6 +157,8 @@ class ParquetFile(StoredFile):
         if len(table) != self.group_rows[group]:
             number = self.stored_number(group)
             raise ReadError(f"row group {number} does not have the rows that the footer says")
+        if not self._packed and len(batches := table.to_batches()) == 1:
+            return batches[0].select(columns)
         arrays = []
         for name in columns:
             chunks = table.column(name)
