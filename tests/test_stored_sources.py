@@ -11,15 +11,16 @@ import pytest
 
 import minddata as ds
 from minddata import vision
+from minddata.storage import parquet
 from minddata.storage.parquet import ParquetFile
 from tests.support import assert_same, encode, picture, rows, values
 
 
 @pytest.fixture
 def sorted_file(tmp_path):
-    """20,000 rows in 100 classes, sorted by class, in 400 groups."""
+    """20,000 rows in 400 groups, sorted by a column that has no label's name."""
     path, ids = tmp_path / "sorted.parquet", np.arange(20_000)
-    pq.write_table(pa.table({"id": ids, "label": ids // 200}), path, row_group_size=50)
+    pq.write_table(pa.table({"id": ids, "kind": ids // 200}), path, row_group_size=50)
     ds.config.set_shuffle_bytes(int(ParquetFile(path).group_bytes.sum()) // 2)
     ds.config.set_seed(0)
     return path
@@ -41,18 +42,48 @@ def test_a_sorted_file_larger_than_the_budget_shuffles_well(sorted_file, reads):
     batches = rows(ds.ParquetDataset(sorted_file).batch(64))
     assert sorted(np.concatenate([batch["id"] for batch in batches])) == list(range(20_000))
     true_shuffle = 100 * (1 - 0.99**64)
-    assert np.mean([len(set(batch["label"])) for batch in batches]) > 0.8 * true_shuffle
+    assert np.mean([len(set(batch["kind"])) for batch in batches]) > 0.8 * true_shuffle
     assert len(reads) == 400
 
 
-def test_the_proportions_of_an_imagenet_export_shuffle_well(tmp_path):
-    """1,000 classes, 18 photos in a group, and 512 groups in the budget: a twentieth of these."""
-    path, labels = tmp_path / "sorted.parquet", np.arange(180_000) // 180
-    pq.write_table(pa.table({"label": labels}), path, 18, use_dictionary=False)
-    ds.config.set_shuffle_bytes(512 * int(ParquetFile(path).group_bytes[0]))
+def imagenet_in_small(path, group_rows, budget_rows, is_sorted=True, classes=1000):
+    labels = np.arange(100_000) * classes // 100_000
+    labels = labels if is_sorted else np.random.default_rng(0).permutation(labels)
+    table = pa.table({"label": labels, "id": np.arange(len(labels))})
+    pq.write_table(table, path, group_rows, use_dictionary=False)
+    row_bytes = ParquetFile(path).group_bytes.sum() / len(labels)
+    ds.config.set_shuffle_bytes(int(budget_rows * row_bytes))
     ds.config.set_seed(0)
-    batches = values(ds.ParquetDataset(path).batch(256, drop_remainder=True))
-    assert np.mean([len(set(batch)) for batch in batches]) > 0.8 * 1000 * (1 - 0.999**256)
+    return ds.ParquetDataset(path)
+
+
+@pytest.mark.parametrize(("group_rows", "times_read"), [(19, 1), (100, 5)])
+def test_imagenets_proportions_shuffle_well(tmp_path, reads, group_rows, times_read):
+    """The default budget holds 9,800 photos. Our groups have 19, and Hugging Face's 100."""
+    data = imagenet_in_small(tmp_path / "x.parquet", group_rows, 9800)
+    reads.clear()
+    batches = rows(data.batch(256))
+    assert sorted(np.concatenate([batch["id"] for batch in batches])) == list(range(100_000))
+    assert np.mean([len(set(b["label"])) for b in batches[:-1]]) > 0.8 * 1000 * (1 - 0.999**256)
+    assert len(reads) == times_read * -(-100_000 // group_rows)
+
+
+@pytest.mark.parametrize("options", [{"is_sorted": False}, {"classes": 10}])
+def test_groups_are_read_once_where_that_mixes_the_classes(tmp_path, reads, options):
+    data = imagenet_in_small(tmp_path / "x.parquet", 100, 9800, **options)
+    reads.clear()
+    assert len(rows(data.batch(1000))) == 100
+    assert len(reads) == 1000
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("group_rows", [2000, 100_000])
+def test_sorted_groups_that_no_shuffle_can_mix_say_so(tmp_path, monkeypatch, group_rows):
+    monkeypatch.setattr(parquet, "HUGE_GROUP_BYTES", 100_000)
+    monkeypatch.setattr(parquet, "PIECE_BYTES", 10_000)
+    imagenet_in_small(tmp_path / "x.parquet", group_rows, 9800, is_sorted=False)
+    with pytest.warns(UserWarning, match="is sorted by 'label'.*Export it once"):
+        imagenet_in_small(tmp_path / "x.parquet", group_rows, 9800)
 
 
 def test_a_shuffle_holds_no_more_groups_than_its_budget(sorted_file):

@@ -16,9 +16,9 @@ from minddata.cli.script import script_of
 from minddata.cli.source import open_source
 from minddata.cli.terminal import counted, show, show_table
 from minddata.core.dtype import UNKNOWN
+from minddata.core.roles import LABEL_NAMES
 from minddata.core.settings import settings
 from minddata.dataset.dataset import Dataset
-from minddata.preview.labels import LABEL_NAMES
 
 _MEAN, _STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
 _SIDE, _BATCH = 224, 64

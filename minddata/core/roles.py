@@ -6,6 +6,11 @@ from typing import Any, TypeAlias
 
 from minddata.core import check
 
+LABEL_NAMES = frozenset(
+    ["label", "labels", "fine_label", "coarse_label", "cls", "class", "category_id", "target"]
+)
+"""Columns that usually hold classes, where no role says so."""
+
 
 @dataclass(frozen=True, repr=False)
 class ClassLabel:
@@ -47,11 +52,16 @@ class Boxes:
 
 @dataclass(frozen=True)
 class Keypoints:
-    """(..., K, 2) points in pixels, or (..., K, 3) with visibility. A flip swaps `flip_pairs`."""
+    """(..., K, 2) points in pixels, or (..., K, 3) with visibility.
 
-    flip_pairs: Sequence[Sequence[int]] = ()
+    A flip swaps `flip_pairs`. None says that they are unknown, and makes a flip an error.
+    """
+
+    flip_pairs: Sequence[Sequence[int]] | None = ()
 
     def __post_init__(self) -> None:
+        if self.flip_pairs is None:
+            return
         pairs = [
             check.items("flip_pairs", p, (2,)) for p in check.items("flip_pairs", self.flip_pairs)
         ]

@@ -6,14 +6,11 @@ import unicodedata
 
 import numpy as np
 
-from minddata.core.roles import ClassLabel
+from minddata.core.roles import LABEL_NAMES, ClassLabel
 from minddata.core.typing import Array
 from minddata.preview.history import History
 from minddata.transforms import OneHot
 
-LABEL_NAMES = frozenset(
-    ["label", "labels", "fine_label", "coarse_label", "cls", "class", "category_id", "target"]
-)
 _LEAST_SHARE = 0.005
 _MOST_VALUES = 8
 

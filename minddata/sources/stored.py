@@ -7,7 +7,9 @@ from functools import partial
 from typing import ClassVar
 
 from minddata.core import check
+from minddata.dataset.sorted_classes import for_shuffling
 from minddata.dataset.stored_files import StoredFiles, open_file
+from minddata.order.sampling import shuffles
 from minddata.sources.base import SourceDataset, sampling_chain
 from minddata.storage.folder import check_published, finished_parts
 from minddata.storage.format import StoredFile
@@ -39,7 +41,9 @@ class _StoredDataset(SourceDataset):
         places = expand(paths, kind.suffixes, kind.format_name, finished_parts)
         check_published(places)
         files = in_parallel(partial(open_file, kind), places, any(at.is_remote for at in places))
-        super().__init__(StoredFiles(files, columns), chain, num_parallel_workers)
+        source = StoredFiles(files, columns)
+        chosen = for_shuffling(source) if shuffles(shuffle) else source
+        super().__init__(chosen, chain, num_parallel_workers)
 
 
 class ParquetDataset(_StoredDataset):
