@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +14,9 @@ import pytest
 
 import minddata as ds
 from minddata import vision
+from minddata.export import groups
 from minddata.export.job import Target
+from minddata.storage import atomic
 from minddata.storage.locations import Location
 from minddata.storage.lock import sole_writer
 from tests.s3 import bucket, s3_server  # noqa: F401
@@ -46,6 +48,19 @@ def stop(x):
 data = ds.NumpySlicesDataset({"x": list(range(40))}, shuffle=False).batch(1).map(stop)
 (data.to_ipc if target.endswith("arrow") else data.to_parquet)(target, overwrite=True)
 """
+# The same, in the last row of a cache; the test adds the line that fills it.
+CACHING = """
+import sys, tempfile, time
+import minddata as ds
+
+target = sys.argv[1]
+def stop(x):
+    if x == 39_999:
+        print(flush=True)
+        time.sleep(600)
+    return x
+data = ds.NumpySlicesDataset({"x": range(40_000)}, shuffle=False).map(stop)
+"""
 
 
 def export(data, target, **options):
@@ -62,8 +77,9 @@ def hidden(root):
 
 
 @contextmanager
-def stuck_export(target, *more):
-    command = [sys.executable, "-c", STUCK, target, *more]
+def running(script, *arguments):
+    """Once it has printed a line."""
+    command = [sys.executable, "-c", script, *arguments]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, cwd=Path(__file__).parents[1], **pipes) as child:
         try:
@@ -84,7 +100,7 @@ def test_kills(when):
 @pytest.mark.parametrize("name", ["out.arrow", "parquet"])
 def test_ctrl_c_leaves_the_old_data_and_no_temporary_file(tmp_path, name):
     export(numbers(3), tmp_path / name)
-    with stuck_export(tmp_path / name) as child:
+    with running(STUCK, tmp_path / name) as child:
         child.send_signal(signal.SIGINT)
         assert child.wait(20) == -signal.SIGINT
     assert hidden(tmp_path) == []
@@ -93,7 +109,7 @@ def test_ctrl_c_leaves_the_old_data_and_no_temporary_file(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["out.parquet", "arrow"])
 def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path, name):
-    with stuck_export(tmp_path / name, "and a forked child lives on") as child:
+    with running(STUCK, tmp_path / name, "and a forked child lives on") as child:
         before = hidden(tmp_path)
         with pytest.raises(BlockingIOError, match=f"another export is writing to .*{name}"):
             export(numbers(2), tmp_path / name, overwrite=True)
@@ -103,6 +119,34 @@ def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path, name):
         export(numbers(2), tmp_path / name, overwrite=True)
     assert values(read(tmp_path / name)) == [0, 1]
     assert hidden(tmp_path) == []
+
+
+def test_a_cache_waits_for_its_writer_and_clears_up_after_a_killed_one(tmp_path):
+    cached = numbers(3).cache(tmp_path / "x.arrow")
+    script = CACHING + "list(data.cache(target))"
+    with running(script, tmp_path / "x.arrow") as child, ThreadPoolExecutor(1) as thread:
+        waiting = thread.submit(values, cached)
+        assert not wait([waiting], 0.3).done
+        child.kill()
+        assert waiting.result() == [0, 1, 2]
+    assert os.listdir(tmp_path) == ["x.arrow"]
+    with pytest.raises(ValueError, match="give each cache a file of its own"):
+        cached.map(abs).cache(tmp_path / "x.arrow")
+
+
+def test_a_spilling_cache_has_no_file_to_leave(tmp_path):
+    spill = "tempfile.tempdir = target; list(data.map(abs, cache=ds.DatasetCache(1, 1)))"
+    with running(CACHING + spill, tmp_path):
+        assert os.listdir(tmp_path) == []
+
+
+def test_a_large_file_is_synced_as_it_grows(tmp_path, monkeypatch):
+    sizes = [0]
+    monkeypatch.setattr(atomic, "_SYNC_BYTES", 1 << 20)
+    monkeypatch.setattr(os, "fsync", lambda file: sizes.append(os.fstat(file).st_size))
+    numbers(3_000_000).to_ipc(tmp_path / "x.arrow")
+    assert max(sizes) > 24e6
+    assert np.diff(sizes).max() < 4.1 * groups.GROUP_BYTES
 
 
 def test_targets_with_one_long_prefix_are_apart(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import signal
 import threading
 import traceback
 from pathlib import Path
@@ -93,6 +94,40 @@ def test_a_huge_row_group_is_read_in_pieces(bucket, monkeypatch):
     monkeypatch.setattr(parquet, "PIECE_BYTES", 500)
     put_table(bucket, "x.parquet", {"x": range(3000)}, row_group_size=1000)
     assert sorted(values(ds.ParquetDataset(bucket.uri("x.parquet")))) == list(range(3000))
+
+
+def test_a_damaged_entry_in_the_footer_is_an_error(bucket):
+    """A column that claims to be required, with level counts that say otherwise."""
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"x": ["a"], "y": ["b"]}), sink, store_schema=False)
+    optional, required = b"\x25\x02\x18\x01y", b"\x25\x00\x18\x01y"
+    data = sink.getvalue().to_pybytes()
+    assert data.count(optional) == 1
+    bucket.put("x.parquet", data.replace(optional, required))
+    with pytest.raises(ds.ReadError, match="row group 0 cannot be read"):
+        rows(ds.ParquetDataset(bucket.uri("x.parquet")))
+
+
+def test_ctrl_c_abandons_an_upload(bucket):
+    numbers(3).to_ipc(bucket.uri("x.arrow"))
+    before, pressed, left = bucket.objects(), threading.Lock(), threading.Event()
+
+    def stall(method, _):
+        if method == "PUT" and pressed.acquire(blocking=False):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return 403 if method == "PUT" and left.wait(60) else None
+
+    bucket.fail(stall)
+    with pytest.raises(KeyboardInterrupt):
+        numbers(3_000_000).to_ipc(bucket.uri("x.arrow"), overwrite=True)
+    left.set()
+    assert bucket.objects() == before
+
+
+def test_a_large_file_is_uploaded_whole(bucket):
+    numbers(3_000_000).to_ipc(bucket.uri("x.arrow"))
+    stored = pa.ipc.open_file(bucket.objects()["x.arrow"]).read_all()
+    assert np.array_equal(stored["x"], np.arange(3_000_000))
 
 
 def test_closing_an_iterator_ends_its_io_threads(bucket):

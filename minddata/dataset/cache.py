@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import os
-import tempfile
-from contextlib import closing, suppress
+import time
+import weakref
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from minddata.core import check, column
 from minddata.core.keys import PassKeys
-from minddata.core.pool import stopping_with_home
+from minddata.core.pool import home, stopping_with_home
 from minddata.core.settings import ErrorSamplesMode
+from minddata.core.task import PoolClosed
 from minddata.core.turns import Turns
 from minddata.dataset.memory import InMemory
 from minddata.dataset.stored_files import StoredFiles, open_file
 from minddata.engine.run import Run, Span
 from minddata.export.files import write_file
-from minddata.export.records import warn_of_bad_rows
+from minddata.export.groups import row_groups
+from minddata.export.records import Records, warn_of_bad_rows
 from minddata.ops.function import Function
 from minddata.ops.pictures import as_input
 from minddata.order.sampling import Sampling
@@ -28,11 +31,14 @@ from minddata.plan.nodes import Map, Node, Read, below_row_wise, with_base
 from minddata.plan.ordering import Fetch
 from minddata.plan.recovery import with_recovery
 from minddata.plan.source import Detail, SizedSource
+from minddata.storage.atomic import make_folder, unnamed_file
 from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
 from minddata.storage.locations import Location
+from minddata.storage.lock import sole_writer
 
 _ONE_PASS = PassKeys.of(0, 0, 0)
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -74,20 +80,27 @@ def cached(plan: Node, path: str | os.PathLike[str] | None, spills: bool = False
                 raise ValueError(f"a cache would freeze {op.name}; put the random ops after it")
     if (path is not None or spills) and plan.batch_depth:
         raise ValueError("a file holds rows, not batches; put cache(path) before batch()")
-    return Cache(plan, _Store(None if path is None else Path(path).expanduser().absolute(), spills))
+    file = None if path is None else Path(path).expanduser().absolute()
+    if file is not None and file in _files_of(plan):
+        raise ValueError(f"an earlier step is cached in {file}; give each cache a file of its own")
+    return Cache(plan, _Store(file, spills))
+
+
+def _files_of(plan: Node) -> list[Path | None]:
+    return [file for node in plan.find(Cache) for file in (node.store.path, *_files_of(node.plan))]
 
 
 class _Store:
     def __init__(self, path: Path | None, spills: bool) -> None:
-        self._path, self._spills = path, spills
+        self.path, self._spills = path, spills
         self._lock = Turns()
         self._filled: tuple[str, SizedSource] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Store, (self._path, self._spills)
+        return _Store, (self.path, self._spills)
 
     def __str__(self) -> str:
-        return f"in {self._path or ('a temporary file' if self._spills else 'memory')}"
+        return f"in {self.path or ('a temporary file' if self._spills else 'memory')}"
 
     def cached(self, node: Cache) -> Node:
         """A shuffled source is stored in its own order, and its sampling moves to the copy."""
@@ -109,7 +122,7 @@ class _Store:
         with self._lock(), stopping_with_home():
             if self._filled is None or self._filled[0] != identity:
                 fill = _in_temporary_file if self._spills else _in_memory
-                self._filled = identity, _in_file(plan, self._path) if self._path else fill(plan)
+                self._filled = identity, _in_file(plan, self.path) if self.path else fill(plan)
             return self._filled[1]
 
 
@@ -122,35 +135,32 @@ def _in_memory(plan: Node) -> SizedSource:
 
 
 def _in_temporary_file(plan: Node) -> SizedSource:
-    """The mapping outlives the file's name, so nothing is left however the process ends."""
-    with tempfile.TemporaryDirectory(prefix="minddata-", ignore_cleanup_errors=True) as folder:
-        file = _written(plan, Path(folder, "rows.arrow"))
-    assert file.mapping is not None
-    file.location = file.mapping.location = _Unlinked(**vars(file.location))
-    return StoredFiles([file], None)
-
-
-class _Unlinked(Location):
-    def check_unchanged(self) -> None:
-        """Nobody else can reach the file."""
+    with ExitStack() as cleanup, closing(Records(plan, [Span(_ONE_PASS)])) as records:
+        path = cleanup.enter_context(unnamed_file())
+        IpcFile.write(path, records.schema, row_groups(records))
+        source = StoredFiles([open_file(IpcFile, path)], None)
+        weakref.finalize(source, cleanup.pop_all().close)
+    return source
 
 
 def _in_file(plan: Node, path: Path) -> SizedSource:
-    return StoredFiles([_written(plan, path)], None)
+    """One process fills it, and the others wait for that."""
+    identity, place = fingerprint(plan, Detail.FILES), Location.of(path)
 
+    def filled() -> StoredFile | None:
+        file = open_file(IpcFile, path) if path.exists() else None
+        if file and file.label is None:
+            raise FileExistsError(f"{path} is no cache, and will not be replaced by one")
+        return file if file and file.label == identity else None
 
-def _written(plan: Node, path: Path) -> StoredFile:
-    identity = fingerprint(plan, Detail.FILES)
-
-    def label() -> str | None:
-        return open_file(IpcFile, path).label if path.exists() else None
-
-    found = label()
-    if found is None and path.exists():
-        raise FileExistsError(f"{path} is no cache, and will not be replaced by one")
-    if found != identity:
-        with suppress(FileExistsError):  # another rank was faster
-            write_file(plan, lambda: _ONE_PASS, path, IpcFile, found is not None, identity)
-        if label() != identity:
-            raise FileExistsError(f"another pipeline has cached its rows in {path} meanwhile")
-    return open_file(IpcFile, path)
+    while (file := filled()) is None:
+        make_folder(place.parent)
+        try:
+            with sole_writer(place, place):
+                if filled() is None:
+                    write_file(plan, lambda: _ONE_PASS, path, IpcFile, True, identity)
+        except BlockingIOError:
+            if home().is_closed:
+                raise PoolClosed from None
+            time.sleep(_POLL_SECONDS)
+    return StoredFiles([file], None)

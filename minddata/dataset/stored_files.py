@@ -51,7 +51,7 @@ class StoredFiles(GroupSource):
         self._images = {
             n for n, kind in self._types.items() if nested.holds(kind, is_encoded_image)
         }
-        # Lists, since numpy's search gives up the GIL, and getting it back costs more than a search.
+        # Searched by `bisect`: numpy gives up the GIL, and getting it back costs far more.
         self._group_ends = list(accumulate(len(file.group_rows) for file in files))
         self._row_ends = np.cumsum([file.group_rows.sum() for file in files])
         self.group_rows = np.concatenate([file.group_rows for file in files])

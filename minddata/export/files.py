@@ -18,7 +18,7 @@ from minddata.export.progress import counted, progress
 from minddata.export.records import Records
 from minddata.plan.nodes import Node
 from minddata.plan.recovery import with_recovery
-from minddata.storage.atomic import make_folder, replacing
+from minddata.storage.atomic import make_folder, replacing, synced_meanwhile
 from minddata.storage.format import StoredFile
 from minddata.storage.ipc import IpcFile
 from minddata.storage.locations import Location
@@ -94,5 +94,5 @@ def write_file(
         replacing(path) as temporary,
     ):
         groups = row_groups(counted(records.items(), records.items_in, advance))
-        kind.write(temporary, records.schema, groups, label)
+        kind.write(temporary, records.schema, synced_meanwhile(groups, temporary, path), label)
         check_target()  # a writer without the lock may have been faster

@@ -87,9 +87,8 @@ class Target:
                 )
             atomic.remove_temporaries(self.pending)
             if {layout.MANIFEST, layout.PENDING} <= present:
-                with suppress(
-                    ReadError
-                ):  # the last writer may have been killed while it cleared up
+                # The last writer may have been killed while it cleared up.
+                with suppress(ReadError):
                     names, job = layout.listed_parts(folder), self.recorded()
                     if job is None or job.export_id in names[0]:
                         self._clear_up(names)

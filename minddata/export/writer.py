@@ -51,8 +51,9 @@ class PartWriter:
 
     def _write(self, number: int, items: Items, advance: Advance, takes_all: bool) -> None:
         share = items.take(None if takes_all else self.job.size(number))
-        with atomic.replacing(self.target.part(self.job, number)) as temporary:
+        with atomic.replacing(part := self.target.part(self.job, number)) as temporary:
             groups = row_groups(counted(share, items.items_in, advance))
+            groups = atomic.synced_meanwhile(groups, temporary, part)
             self.target.kind.write(temporary, self.schema, groups)
 
 

@@ -7,18 +7,21 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from minddata.storage.locations import Location
+from minddata.storage.upload import upload
+
+T = TypeVar("T")
 
 # These have no real folders, and show an object only once its upload is complete.
 _OBJECT_STORES = ("s3", "gcs")
 _MOST_THAT_S3_COPIES = 5 * 10**9
-_UPLOAD_CHUNK = 80 << 20  # pyarrow sends it as parts of 10 MiB, side by side
+_SYNC_BYTES = 64 << 20
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -34,9 +37,9 @@ def replacing(target: Location) -> Iterator[Path]:
     hidden = beside(target, f"{secrets.token_hex(4)}.tmp")
     if target.is_remote:
         # Spooled, because pyarrow completes an upload that is dropped halfway, and cannot retry.
-        with _naming_full(tempfile.gettempdir()), _spool() as temporary:
+        with _naming_full(tempfile.gettempdir()), unnamed_file() as temporary:
             yield temporary
-            _upload(Location.of(temporary), target, hidden)
+            _publish(Location.of(temporary), target, hidden)
         return
     temporary = Path(hidden.path)
     try:
@@ -47,6 +50,21 @@ def replacing(target: Location) -> Iterator[Path]:
             sync_folder(target.parent)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def synced_meanwhile(items: Iterable[T], temporary: Path, target: Location) -> Iterator[T]:
+    """Items to write to the path from `replacing`. The last sync is then too short to notice."""
+    if target.is_remote:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as thread:
+        syncing, synced = thread.submit(lambda: None), 0
+        for item in items:
+            yield item
+            if (size := temporary.stat().st_size) - synced >= _SYNC_BYTES:
+                syncing.result()
+                syncing, synced = thread.submit(_sync, Location.of(temporary), os.O_RDWR), size
+        syncing.result()
 
 
 @contextmanager
@@ -61,13 +79,14 @@ def _naming_full(place: str) -> Iterator[None]:
 
 
 @contextmanager
-def _spool() -> Iterator[Path]:
-    if sys.platform == "linux":  # a file without a name, which a killed process cannot leave behind
+def unnamed_file() -> Iterator[Path]:
+    """A path for this process and its forks. On Linux, a killed process cannot leave it behind."""
+    if sys.platform == "linux":
         with tempfile.TemporaryFile() as file:
             yield Path(f"/proc/self/fd/{file.fileno()}")
     else:
         with tempfile.TemporaryDirectory(prefix="minddata-") as folder:
-            yield Path(folder, "upload")
+            yield Path(folder, "file")
 
 
 def remove_temporaries(folder: Location, target: Location | None = None) -> None:
@@ -78,29 +97,15 @@ def remove_temporaries(folder: Location, target: Location | None = None) -> None
             file.unlink(missing_ok=True)
 
 
-def _upload(file: Location, target: Location, hidden: Location) -> None:
+def _publish(file: Location, target: Location, hidden: Location) -> None:
     if _is_object_store(target):
-        _copy(file, target)
+        upload(file, target)
         return
     try:
-        _copy(file, hidden)
+        upload(file, hidden)
         move(hidden, target)
     finally:
         remove(hidden)
-
-
-def _copy(file: Location, target: Location) -> None:
-    """Not `pyarrow.fs.copy_files`, which reports success when the end of an upload fails."""
-
-    def send(filesystem: Any, key: str) -> None:
-        with file.open() as source, filesystem.open_output_stream(key, compression=None) as sink:
-            while chunk := source.read(_UPLOAD_CHUNK):
-                sink.write(chunk)
-                sink.flush()  # or the whole file would queue up in memory
-
-    # On a thread, where Ctrl-C cannot stop it halfway and so publish half a file.
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(target.request, send).result()
 
 
 def _is_object_store(place: Location) -> bool:
@@ -112,7 +117,7 @@ def move(file: Location, target: Location) -> None:
     if store is None:
         os.replace(file.path, target.path)
     elif _is_object_store(file) and file.size > _MOST_THAT_S3_COPIES:
-        _copy(file, target)
+        upload(file, target)
         remove(file)
     else:
         file.request(lambda fs, key: fs.move(key, store.key(target.path)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from minddata.core.typing import Array
 from minddata.storage.format import StoredFile
 from minddata.storage.locations import Location
 from minddata.storage.metadata import arrow_schema, declared_fields, row_schema
-from minddata.storage.remote import BLOCK_BYTES, open_ranges
+from minddata.storage.remote import BLOCK_BYTES, RangeReader, open_ranges
 
 HUGE_GROUP_BYTES = 64 << 20
 PIECE_BYTES = 8 << 20
@@ -63,10 +64,10 @@ class ParquetFile(StoredFile):
         """The size of a row's strings, where a small dictionary might unfold into gigabytes."""
         group = self._metadata.row_group(number)
         if group.total_byte_size * group.num_rows < 2**31:
-            return 0  # `column` ends the process on some damaged footers, so it is asked seldom
+            return 0
         suspects = [
             chunk.path_in_schema
-            for chunk in map(group.column, range(group.num_columns))
+            for chunk in self._chunks(number, list(self.schema))
             if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
             if (size := chunk.total_uncompressed_size) < PIECE_BYTES
             if size * chunk.num_values >= 2**31
@@ -106,12 +107,22 @@ class ParquetFile(StoredFile):
             page_checksum_verification=True,
         )
 
-    def _ranges(self, number: int, columns: Sequence[str]) -> Iterator[tuple[int, int]]:
+    def _chunks(self, number: int, columns: Sequence[str]) -> list[Any]:
+        """The footer's entries for these columns of a row group.
+
+        Asked for a damaged one, pyarrow ends the process. A reader raises instead, and looks at
+        them all before it reads a byte.
+        """
+        with suppress(_NotNow), RangeReader(_refuse, self.location.size, False) as source:
+            self._reader(source, BLOCK_BYTES).read_row_group(number, columns, use_threads=False)
         group, prefixes = self._metadata.row_group(number), tuple(f"{name}." for name in columns)
-        for chunk in map(group.column, range(group.num_columns)):
-            if f"{chunk.path_in_schema}.".startswith(prefixes):
-                pages = filter(None, [chunk.dictionary_page_offset, chunk.data_page_offset])
-                yield (start := min(pages, default=0)), start + chunk.total_compressed_size
+        leaves = enumerate(self._metadata.schema)
+        return [group.column(at) for at, leaf in leaves if f"{leaf.path}.".startswith(prefixes)]
+
+    def _ranges(self, number: int, columns: Sequence[str]) -> Iterator[tuple[int, int]]:
+        for chunk in self._chunks(number, columns):
+            pages = filter(None, [chunk.dictionary_page_offset, chunk.data_page_offset])
+            yield (start := min(pages, default=0)), start + chunk.total_compressed_size
 
     def read_group(self, group: int, columns: Sequence[str]) -> pa.RecordBatch:
         number = self.stored_number(group)
@@ -190,6 +201,14 @@ class ParquetFile(StoredFile):
                 for position, field in packed.items():
                     arrays[position] = _pack(arrays[position], field)
                 writer.write_batch(pa.record_batch(arrays, schema=stored), len(group))
+
+
+class _NotNow(Exception):
+    pass
+
+
+def _refuse(offset: int, size: int) -> bytes:
+    raise _NotNow
 
 
 def _leaves(schema: pa.Schema) -> Iterator[str]:

@@ -124,6 +124,7 @@ def _dense_if_even(values: ArrowColumn) -> Column:
 class _RecordGroups(_RecordSource, GroupSource):
     def __init__(self, records: Records) -> None:
         super().__init__(records)
+        self.is_remote = any(file.location.is_remote for file in records.files)
         offsets = np.split(records.starts, records.file_ends[:-1])
         self.group_rows = np.concatenate(
             [
