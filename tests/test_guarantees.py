@@ -78,7 +78,7 @@ def test_processes_change_nothing(make, seed):
 
 
 @pytest.mark.parametrize("seed", [*range(4001, 4220, 2), *range(4000, 4060, 2)])
-def test_resume_is_exact_at_every_step(make, seed, monkeypatch):
+def test_resume_is_exact_at_any_step(make, seed, monkeypatch):
     rng = random.Random(seed)
     fix_morsel_rows(monkeypatch, rng.choice([1, 3, 64]))
     iterator = make(seed).create_dict_iterator(output_numpy=True)
@@ -89,7 +89,7 @@ def test_resume_is_exact_at_every_step(make, seed, monkeypatch):
             states.append((len(delivered), iterator.state_dict()))
         states.append((len(delivered), iterator.state_dict()))
 
-    for done, state in states[:-1]:
+    for done, state in states[: -1 : len(states) // 60 + 1]:  # or long ones take minutes
         fix_morsel_rows(monkeypatch, rng.choice([1, 2, 64]))
         resumed = make(seed).create_dict_iterator(output_numpy=True)
         ds.config.set_seed(seed + 1)

@@ -44,7 +44,6 @@ def test_memory_is_bounded(open_large, monkeypatch, shuffle):
     fix_morsel_rows(monkeypatch, 16)
     monkeypatch.setattr(pacing, "PREFETCH_BYTES", 0)
     monkeypatch.setattr(pacing, "PREFETCH_BYTES_PER_WORKER", 0)
-    ds.config.set_seed(0)
     before, most, seen = pa.total_allocated_bytes(), 0, []
     for batch in open_large(shuffle=shuffle).to_record_batches():
         most = max(most, pa.total_allocated_bytes() - before)
@@ -52,7 +51,7 @@ def test_memory_is_bounded(open_large, monkeypatch, shuffle):
         assert [int.from_bytes(b[:4]) for b in batch["blob"].to_pylist()] == seen[-len(batch) :]
     assert sorted(seen) == list(range(ROWS))
     assert (np.diff(seen) == 1).mean() < 0.05 if shuffle else seen == sorted(seen)
-    assert most < 1000 * ROW_BYTES  # never a whole group
+    assert most < 750 * ROW_BYTES  # a group has 1,000 rows
 
 
 @pytest.mark.parametrize("shuffle", [False, True])
