@@ -133,6 +133,13 @@ def test_each_kind_of_path(run, source, count, words):
     assert words in facts["plan"][0] and "in order" in facts["plan"][0]
 
 
+def test_splits_are_not_taken_for_classes(run):
+    for split in "train", "val":
+        shutil.copytree("photos", f"both/{split}")
+    assert "look like splits" in run("export both out.parquet", 2).err
+    assert "14 rows" in run("export both/val out.parquet").out
+
+
 def test_what_a_folder_leaves_out_is_named(run):
     ds.ImageFolderDataset("photos").to_parquet("photos/old.parquet")
     shutil.copy("photos/a/00.jpeg", "photos/loose.jpeg")

@@ -45,12 +45,15 @@ def test_keypoints_and_captions(tmp_path):
     assert values(coco(tmp_path, "Captioning"), "captions")[2] == [["猫 2 0"], ["猫 2 1"]]
 
 
-def test_keypoints_that_pair_differently_say_so(tmp_path):
-    with pytest.warns(UserWarning, match="swap none"):
-        data = coco(
-            tmp_path, "Keypoint", change("categories", 0, keypoints=["L_ear", "R_ear", "x"])
-        )
-    assert data.schema["keypoints"].role == Keypoints()
+def test_keypoints_that_pair_differently_refuse_a_flip(tmp_path):
+    other = change("categories", 0, keypoints=["L_ear", "R_ear", "x"])
+    coco(tmp_path, "Keypoint", other, decode=True).to_parquet(tmp_path / "x.parquet")
+    data, columns = ds.ParquetDataset(tmp_path / "x.parquet"), ["image", "keypoints"]
+    assert len(rows(data.map(ds.vision.Resize(8), columns))) == 7
+    with pytest.raises(ds.PipelineError, match="which those are is unknown"):
+        rows(data.map(ds.vision.RandomHorizontalFlip(), columns))
+    declared = data.with_roles(keypoints=Keypoints([]))
+    assert len(rows(declared.map(ds.vision.RandomHorizontalFlip(), columns))) == 7
 
 
 def test_stuff_pads_polygons_and_run_lengths(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 import minddata as ds
 from tests.generated_flows import COLUMNS, Indexable
-from tests.support import assert_same, rows, values
+from tests.support import assert_same, assert_same_rows, fix_morsel_rows, rows, values
 
 
 def count_to_ten():
@@ -235,3 +235,19 @@ def test_two_passes_never_share_the_rows_of_one_iterator_object():
     with pytest.raises(ds.PipelineError, match="one pass at a time"):
         rows(data.zip(data.rename("x", "y")))
     assert values(data.repeat(2)) == [*range(10)] * 2
+
+
+@pytest.mark.parametrize(
+    "last", [np.zeros(3, np.int16), np.zeros((1, 2), np.int16), np.zeros(2), 7, [1, 2], "a"]
+)
+def test_a_reused_array_is_kept_as_it_was_whatever_follows(last, monkeypatch):
+    def reusing():
+        reused = np.zeros(4, np.int16)[::2]
+        for number in range(3):
+            reused[:] = number
+            yield (reused,)
+        yield (last,)
+
+    fix_morsel_rows(monkeypatch, 4)
+    expected = [*(np.full(2, number, np.int16) for number in range(3)), np.array(last)]
+    assert_same_rows(rows(ds.GeneratorDataset(reusing, "x")), [{"x": x} for x in expected])

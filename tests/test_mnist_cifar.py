@@ -78,7 +78,7 @@ def test_cifar10(tmp_path):
         assert_same(labels, np.concatenate([part[1][:, 0] for part in chosen]))
     assert data.get_class_indexing()["j"] == 9
     (tmp_path / "data_batch_3.bin").unlink()
-    with pytest.warns(UserWarning, match=r"lacks data_batch_3\.bin"):
+    with pytest.raises(ds.ReadError, match=r"lacks data_batch_3\.bin"):
         ds.Cifar10Dataset(tmp_path)
 
 

@@ -15,8 +15,8 @@ from minddata.core.block import Block
 from minddata.core.errors import DecodeError, PipelineError
 from minddata.core.schema import RowSchema
 from minddata.core.settings import ErrorSamplesMode, settings
-from minddata.dataset.inspection import _one_pass
 from minddata.engine.view import Report
+from minddata.plan.ordering import one_pass
 from minddata.plan.recovery import with_recovery
 from minddata.preview.rows import Row, blocks, rows_of
 from minddata.preview.scenes import decoded
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     dataset = open_source(args.source, args.mask)
-    plan, report = _one_pass(dataset._plan), Report()
+    plan, report = one_pass(dataset._plan), Report()
     encoded = pictures_of(dataset).encoded
     keys = dataset._epochs.upcoming_pass()
     rows = damaged = listed = 0

@@ -18,11 +18,10 @@ from minddata.core import roles
 from minddata.core.schema import Field
 from minddata.core.settings import settings
 from minddata.dataset.dataset import Dataset
-from minddata.dataset.inspection import _one_pass
 from minddata.plan.batches import Batch
 from minddata.plan.combining import Concat
 from minddata.plan.nodes import Map, Node, Select, below_row_wise
-from minddata.plan.ordering import Freeze, Repeat, Sample, Shuffle, Slice
+from minddata.plan.ordering import Freeze, Repeat, Sample, Shuffle, Slice, one_pass
 from minddata.plan.recovery import with_recovery
 from minddata.preview.history import history, input_of
 from minddata.preview.labels import is_label
@@ -59,7 +58,7 @@ def run(args: Namespace) -> int:
 
 
 def _facts(dataset: Dataset) -> dict[str, Any]:
-    plan, size = _one_pass(dataset._plan), len(dataset)
+    plan, size = one_pass(dataset._plan), len(dataset)
     labels = [name for name in plan.schema if is_label(name, history(plan, name))]
     classes = {name: _classes(dataset, plan, name) for name in labels}
     rows = _only(plan, next(iter(plan.schema))) if plan.batch_depth else None

@@ -22,7 +22,7 @@ from minddata.sources.picture_files import PICTURE_SUFFIXES, PictureFiles, Pictu
 from minddata.sources.records import MindDataset, TFRecordDataset, WebDataset
 from minddata.sources.records.braces import expand_braces
 from minddata.sources.records.tar import is_tar
-from minddata.sources.records.tfrecord import _is_tfrecord
+from minddata.sources.records.tfrecord import is_tfrecord
 from minddata.sources.stored import ArrowDataset, ParquetDataset
 from minddata.sources.table import Texts, text_array
 from minddata.storage.folder import PENDING, finished_parts
@@ -101,7 +101,10 @@ def _in_folder(root: Path, shuffle: bool) -> Dataset:
     if loose:
         tell(f"warning: leaving out {counted(len(loose), 'picture')} of {root} in no class folder")
     if {entry.name for entry in entries if entry.is_folder} <= _SPLITS:
-        tell(f"warning: the folders of {root} look like splits, and are read as classes")
+        raise ValueError(
+            f"the folders of {root} look like splits, not classes; name one of them. If they are "
+            "classes, open it with ImageFolderDataset in a script, and pass file.py:name"
+        )
     return ImageFolderDataset(root, shuffle=shuffle)
 
 
@@ -153,7 +156,7 @@ def _kind_by_contents(file: Location) -> str | None:
     if any(head) and is_tar(head):
         return "tar"
     # A TFRecord starts with a length of 8 bytes. Text does not, and need not wait for numba.
-    return "TFRecord" if head[4:8] == bytes(4) and _is_tfrecord(head) else None
+    return "TFRecord" if head[4:8] == bytes(4) and is_tfrecord(head) else None
 
 
 def _pictures(files: Sequence[Location], shuffle: bool) -> Dataset:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -133,26 +132,30 @@ def _from_plain(plain: Plain, field: Field, target: pa.DataType) -> pa.Array:
         flat = buffers.from_numpy(_flat(plain).astype(field.dtype.as_numpy(), copy=False))
     else:
         flat = pa.array(_flat(plain).tolist(), field.dtype.as_arrow())
-    if not field.shape:
-        return flat
+    if isinstance(plain, np.ndarray):
+        shapes = np.broadcast_to(np.array(plain.shape[1:], np.int32), (len(plain), plain.ndim - 1))
+    else:
+        shapes = np.array([row.shape for row in plain], np.int32)
+    return from_flat(flat, shapes, target)
+
+
+def from_flat(flat: pa.Array, shapes: Array, target: pa.DataType) -> pa.Array:
+    """Rows of type `target` from all their elements. `shapes` is int32 (rows, rank)."""
     if isinstance(target, pa.FixedShapeTensorType):
-        storage = pa.FixedSizeListArray.from_arrays(flat, math.prod(target.shape))
-        return pa.ExtensionArray.from_storage(target, storage)
+        return pa.ExtensionArray.from_storage(target, from_flat(flat, shapes, target.storage_type))
     if pa.types.is_fixed_size_list(target):
         return pa.FixedSizeListArray.from_arrays(flat, target.list_size)
-    shapes = np.array([row.shape for row in plain], np.int32)
+    if not shapes.shape[1]:
+        return flat
     ends = np.cumsum(shapes.prod(axis=1, dtype=np.int64))
     if target == ENCODED_IMAGE:
-        return encoded_images(
-            buffers.binary_array(flat.buffers()[1], ends), pa.nulls(len(plain), pa.string())
-        )
+        data = buffers.binary_array(flat.buffers()[1], ends)
+        return encoded_images(data, pa.nulls(len(shapes), pa.string()))
     data = pa.ListArray.from_arrays(buffers.offsets(ends), flat)
     if pa.types.is_list(target):
         return data
-    ranks = np.arange(1, len(shapes) + 1) * shapes.shape[1]
-    shape_lists = pa.ListArray.from_arrays(
-        buffers.offsets(ranks), buffers.from_numpy(shapes.ravel())
-    )
+    ranks = buffers.offsets(np.arange(1, len(shapes) + 1) * shapes.shape[1])
+    shape_lists = pa.ListArray.from_arrays(ranks, buffers.from_numpy(shapes.ravel()))
     return pa.StructArray.from_arrays([data, shape_lists], fields=list(target))
 
 

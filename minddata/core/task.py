@@ -55,9 +55,8 @@ class Task(Generic[T]):
         try:
             self.value = work(*[task.result() for task in inputs])
         except BaseException as error:
-            self.error = (
-                PoolClosed() if isinstance(error, PoolClosed) else error
-            )  # without its frames
+            # A new one has no frames to keep alive.
+            self.error = PoolClosed() if isinstance(error, PoolClosed) else error
         self.seconds = own = time.perf_counter() - start
         for task in inputs:
             # Moved, not copied, so that a shared input counts once.

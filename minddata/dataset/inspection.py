@@ -21,7 +21,7 @@ from minddata.plan.batches import Batch, BatchBy
 from minddata.plan.combining import Cache
 from minddata.plan.explain import explain
 from minddata.plan.nodes import Node, Pull
-from minddata.plan.ordering import Fetch, Repeat, Slice
+from minddata.plan.ordering import Fetch, Repeat, Slice, one_pass
 from minddata.plan.recovery import with_recovery
 
 if TYPE_CHECKING:
@@ -71,11 +71,11 @@ class Inspection:
 
         Where a generator or a filter decides the size, the first call runs those to find it.
         """
-        plan = _one_pass(self._plan.rebuilt(_trusting))
+        plan = one_pass(self._plan.rebuilt(_trusting))
         if plan.length is not None:
             return plan.length
         if self._counted is None or self._counted[0] is not self._plan:
-            plan = with_recovery(_one_pass(self._plan), settings.error_mode)
+            plan = with_recovery(one_pass(self._plan), settings.error_mode)
             self._counted = self._plan, count_items(plan, self._epochs.upcoming_pass())
         return self._counted[1]
 
@@ -150,11 +150,3 @@ class Inspection:
 
 def _trusting(node: Node) -> Node:
     return replace(node, trusts_length=True) if isinstance(node, Pull) else node
-
-
-def _one_pass(node: Node) -> Node:
-    if not node.is_endless:
-        return node
-    if isinstance(node, Repeat) and node.count is None:
-        return _one_pass(node.child)
-    return node.with_children([_one_pass(child) for child in node.children])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +43,7 @@ class TorchLoader(TupleIterator):
     def batch_size(self) -> int:
         return self._source.get_batch_size()
 
-    @property
+    @cached_property
     def dataset(self) -> Inspection:
         """The rows of all ranks before batching, so that its length is what torch's would be."""
         plan = self._source._plan

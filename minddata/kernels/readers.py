@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 
 Reader = Callable[[Data, str, str, Header], tuple[Array, int]]
 _AS_BGR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-# Newer OpenCV lets libpng write RGB itself, which saves a pass.
-_AS_RGB = getattr(cv2, "IMREAD_COLOR_RGB", cv2.IMREAD_COLOR) | cv2.IMREAD_IGNORE_ORIENTATION
+_AS_RGB = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION  # libpng writes it without a swap
 _UNREADABLE = "the {} is cut, damaged or of an unsupported kind"
 
 

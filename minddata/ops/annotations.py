@@ -37,7 +37,7 @@ def check_keypoints(field: Field, role: Keypoints) -> None:
         raise ValueError(
             f"takes keypoints as (..., K, 2) or (..., K, 3), not {replace(field, role=None)}"
         )
-    named = max(map(max, role.flip_pairs), default=-1)
+    named = max(map(max, role.flip_pairs or ()), default=-1)
     if shape[-2] is not None and named >= shape[-2]:
         raise ValueError(f"flip_pairs names point {named}, and there are {shape[-2]} keypoints")
 
@@ -117,6 +117,11 @@ class Path:
             is_inside = (xs >= 0) & (xs <= width) & (ys >= 0) & (ys <= height)
             moved[~is_inside | (moved[:, 2] == 0)] = 0
         results = [a.reshape(b.shape) for a, b in zip(_split(moved, counts), given, strict=True)]
+        if role.flip_pairs is None and any(isinstance(move, Mirror) for move in self.moves):
+            raise ValueError(
+                "a flip must swap left and right keypoints, and which those are is unknown. Say it "
+                "with with_roles(name=roles.Keypoints(flip_pairs=[...])); [] swaps none"
+            )
         if role.flip_pairs:
             pairs = np.array(role.flip_pairs)
             for row, points in enumerate(results):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from minddata.core.schema import RowSchema
 from minddata.order.sampling import Sampling, Stage
 from minddata.order.stages import chain_length
-from minddata.plan.nodes import Read, Staged, Unary
+from minddata.plan.nodes import Node, Read, Staged, Unary
 
 KEEP = "<keep>"
 """The column in which a filter finds its predicate's answer."""
@@ -145,3 +145,12 @@ class Recover(Unary):
 
     def __str__(self) -> str:
         return f"{'replace' if self.replaces else 'skip'} bad rows"
+
+
+def one_pass(node: Node) -> Node:
+    """The plan without its endless repeats."""
+    if not node.is_endless:
+        return node
+    if isinstance(node, Repeat) and node.count is None:
+        return one_pass(node.child)
+    return node.with_children([one_pass(child) for child in node.children])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -58,9 +57,7 @@ class _Format:
             absent = [name for name in self.files[split] if name not in present]
             found += (name for name in self.files[split] if name in present)
             if 0 < len(absent) < len(self.files[split]):
-                warnings.warn(
-                    f"{root} lacks {', '.join(absent)}; their rows are left out", stacklevel=3
-                )
+                raise ReadError(f"{root} lacks {', '.join(absent)}; unpack {self.name} again")
         if found:
             return [root / present[name] for name in sorted(found)]
         if any(re.fullmatch(r"(batches\.)?meta|(data|test)_batch(_\d)?", n) for n in present):

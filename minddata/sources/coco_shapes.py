@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -91,15 +90,9 @@ class Outlines:
 def keypoints_role(names_by_category: Sequence[Sequence[str] | None], points: int) -> Keypoints:
     """Pairs left and right by name. Seventeen points without names are COCO's person."""
     choices = {_flip_pairs(names[:points]) for names in names_by_category if names}
-    if len(choices) > 1:
-        warnings.warn(
-            "the categories pair left and right keypoints differently, so a flip will swap none",
-            stacklevel=4,
-        )
-        return Keypoints()
-    if choices:
-        return Keypoints(choices.pop())
-    return Keypoints(_PERSON_PAIRS if points == _PERSON_POINTS else ())
+    if not choices and points in (0, _PERSON_POINTS):
+        return Keypoints(_PERSON_PAIRS if points else ())
+    return Keypoints(choices.pop() if len(choices) == 1 else None)
 
 
 def _flip_pairs(names: Sequence[str]) -> tuple[tuple[int, int], ...]:

@@ -36,11 +36,14 @@ def test_written_files(peer, name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "counts", "classes"),
     [
-        ("Cifar10Dataset", {"test_batch": 10_000, "data_batch_1": 10_000}, (10,)),
+        (
+            "Cifar10Dataset",
+            dict.fromkeys(["test_batch", *(f"data_batch_{n}" for n in range(1, 6))], 10_000),
+            (10,),
+        ),
         ("Cifar100Dataset", {"test": 10_000, "train": 50_000}, (20, 100)),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*lacks data_batch")
 def test_cifar_in_the_only_sizes_that_mindspore_reads(peer, name, counts, classes, tmp_path):
     for stem, count in counts.items():
         write_cifar(tmp_path / f"{stem}.bin", count, classes)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from minddata.core import buffers
-from minddata.core.arrow import ENCODED_FIELD, ENCODED_IMAGE, arrow_type, encoded_images
+from minddata.core.arrow import ENCODED_FIELD, ENCODED_IMAGE, arrow_type, encoded_images, from_flat
 from minddata.core.dtype import UINT8, DataType
 from minddata.core.errors import ReadError
 from minddata.core.schema import Field
@@ -68,23 +68,10 @@ def shaped(elements: pa.Array, counts: Array, field: Field) -> pa.Array:
     is_wrong = counts != known if field.is_fixed else counts % known != 0
     if is_wrong.any():
         raise ReadError(f"{counts[is_wrong][0]} values do not fit {field}")
-    target = arrow_type(field)
-    if not field.shape:
-        return elements
-    if isinstance(target, pa.FixedShapeTensorType):
-        storage = pa.FixedSizeListArray.from_arrays(elements, known)
-        return pa.ExtensionArray.from_storage(target, storage)
-    if pa.types.is_fixed_size_list(target):
-        return pa.FixedSizeListArray.from_arrays(elements, known)
-    lists = pa.ListArray.from_arrays(buffers.offsets(np.cumsum(counts)), elements)
-    if pa.types.is_list(target):
-        return lists
-    sizes = [counts // known if n is None else np.full(len(counts), n) for n in field.shape]
-    shapes = pa.ListArray.from_arrays(
-        buffers.offsets(np.arange(1, len(counts) + 1) * len(sizes)),
-        buffers.from_numpy(np.stack(sizes, axis=1).astype(np.int32).ravel()),
-    )
-    return pa.StructArray.from_arrays([lists, shapes], fields=list(target))
+    shapes = np.empty((len(counts), len(field.shape)), np.int32)
+    for axis, size in enumerate(field.shape):
+        shapes[:, axis] = counts // known if size is None else size
+    return from_flat(elements, shapes, arrow_type(field))
 
 
 def with_nulls(values: pa.Array, is_present: Array) -> pa.Array:

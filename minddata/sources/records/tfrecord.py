@@ -99,7 +99,7 @@ def _tail(equal_rows: bool | None, tail: str | None) -> str:
     return tail
 
 
-def _is_tfrecord(head: bytes) -> bool:
+def is_tfrecord(head: bytes) -> bool:
     from minddata.kernels.tfrecord import frames
 
     return frames(np.frombuffer(head, np.uint8), 1 << 62, np.empty(1, np.int64))[0] == 1
@@ -131,7 +131,7 @@ class _TFRecords(Records):
     def __init__(
         self, locations: Sequence[Location], schema: Schema | None, columns: Sequence[str] | None
     ) -> None:
-        super().__init__(*scan_files(locations, _is_tfrecord, _scan))
+        super().__init__(*scan_files(locations, is_tfrecord, _scan))
         self._is_strict = schema is None and columns is None
         if schema is None:
             fields = RowSchema(sorted(self._suggested(columns).items()))
