@@ -1,9 +1,13 @@
 """How work is cut into morsels, and how much of it waits."""
 
+import threading
+import time
+
 import numpy as np
 import pytest
 
 import minddata as ds
+from minddata.core.pool import Pool
 from minddata.engine.pacing import Pacing
 
 BATCH_BYTES = 64 * 3 * 224 * 224 * 4
@@ -56,3 +60,18 @@ def test_the_last_batch_of_a_pass_is_shared_by_all_workers():
     pacing.record(1, 0.05, 1000)
     assert (pacing.morsels_for(64), pacing.morsels_for(64, is_last=True)) == (1, 4)
     assert pacing.morsels_for(2, is_last=True) == 1
+
+
+def test_work_goes_on_when_the_stream_that_held_it_back_is_dropped():
+    pool, stream = Pool(1), Pacing(1, 1, 1, 1)
+    pool.brake(stream, lambda: True)
+    task = pool.submit("test", lambda: 7)
+    time.sleep(0.1)  # the worker sees the brake, and goes to sleep
+    del stream
+    giving_up = threading.Timer(20, pool.stop)
+    giving_up.start()
+    try:
+        assert pool.wait(task) == 7
+    finally:
+        giving_up.cancel()
+        pool.close()

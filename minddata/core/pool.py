@@ -103,7 +103,7 @@ class Pool:
         self.check_open()
         with self._lock:
             task.is_awaited, self._awaited_age = True, max(self._awaited_age, task.age)
-            if self._brakes:
+            if self._ready:  # held back by a brake, which may since have gone with its owner
                 self._has_work.notify()
         self.wait_until(lambda: task.done)
         return task.result()
