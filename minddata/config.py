@@ -97,7 +97,7 @@ def get_max_record_bytes() -> int:
 
 
 def set_max_nesting(depth: int) -> None:
-    """Refuse a MindRecord header or schema file whose JSON nests deeper, 64 by default."""
+    """Refuse a file whose JSON nests deeper, 64 by default."""
     settings.max_nesting = check.integer("depth", depth, 1, 512)
 
 

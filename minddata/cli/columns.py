@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from minddata.core.dtype import UNKNOWN
-from minddata.core.roles import EncodedImage
+from minddata.core.roles import EncodedImage, mask_role
 from minddata.core.settings import ErrorSamplesMode
 from minddata.dataset.dataset import Dataset
 from minddata.ops.kinds import may_be_encoded
 from minddata.plan.recovery import with_recovery
 from minddata.preview.rows import first_rows, is_encoded, picture_columns
-from minddata.preview.scenes import mask_role
 
 
 class Pictures(NamedTuple):

@@ -16,9 +16,9 @@ from minddata.cli.shrink import shrunk
 from minddata.cli.source import open_source
 from minddata.cli.terminal import counted, show, tell
 from minddata.core.errors import DecodeError
+from minddata.core.roles import mask_role
 from minddata.dataset.dataset import Dataset
 from minddata.export.files import FORMATS
-from minddata.preview.scenes import mask_role
 from minddata.storage.folder import PENDING, finished_parts
 from minddata.storage.locations import Location
 from minddata.vision import IndexJpeg

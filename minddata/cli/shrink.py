@@ -14,7 +14,7 @@ from minddata.core import column
 from minddata.core.arrow import ENCODED_FIELD
 from minddata.core.column import Column
 from minddata.core.keys import Draws
-from minddata.core.roles import EncodedImage, Mask, Role, moves_along
+from minddata.core.roles import EncodedImage, Mask, Role, mask_role, moves_along
 from minddata.core.schema import Field
 from minddata.core.typing import Array
 from minddata.dataset.dataset import Dataset
@@ -26,7 +26,7 @@ from minddata.ops.kinds import encoded_bytes
 from minddata.ops.moves import Sizes
 from minddata.ops.steps import numbered
 from minddata.plan.nodes import Map
-from minddata.preview.scenes import mask_role, opened
+from minddata.preview.scenes import opened
 from minddata.vision import Encode, Inter, LimitSize, Resize
 
 _GEOMETRY = re.compile(r"box|keypoint|landmark|polygon|segmentation|[xy]_?(min|max)", re.IGNORECASE)

@@ -111,3 +111,4 @@ def _parse(text: str) -> tuple[str, ...]:
 
 NO_LAYOUT = Layout()
 HWC = Layout("HWC")
+NHWC = Layout("NHWC")

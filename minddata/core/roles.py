@@ -92,10 +92,18 @@ _BY_KIND: dict[str, type[Role]] = {
 _KIND = {role: kind for kind, role in _BY_KIND.items()}
 
 
+def once_decoded(role: Role | None) -> Role | None:
+    return role.decoded if isinstance(role, EncodedImage) else role
+
+
+def mask_role(role: Role | None) -> Mask | None:
+    """Of a mask, be it encoded or not."""
+    return mask if isinstance(mask := once_decoded(role), Mask) else None
+
+
 def moves_along(role: Role | None) -> bool:
     """Whether such a column follows an image's geometry."""
-    role = role.decoded if isinstance(role, EncodedImage) else role
-    return isinstance(role, Mask | Boxes | Keypoints)
+    return isinstance(once_decoded(role), Mask | Boxes | Keypoints)
 
 
 def renamed(role: Role | None, names: Mapping[str, str]) -> Role | None:

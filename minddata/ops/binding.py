@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from minddata.core.roles import Boxes, EncodedImage, Mask, moves_along
+from minddata.core.roles import Boxes, EncodedImage, Mask, moves_along, once_decoded
 from minddata.core.schema import Field
 from minddata.ops.base import OneToOne, Op, infer_named
 from minddata.ops.branching import Branching
@@ -49,8 +49,7 @@ def with_role_of(before: Field, after: Field) -> Field:
     """A mask, boxes or keypoints stay that through any op, until `with_roles` says otherwise."""
     if after.role is not None or not moves_along(before.role):
         return after
-    role = before.role.decoded if isinstance(before.role, EncodedImage) else before.role
-    return replace(after, role=role)
+    return replace(after, role=once_decoded(before.role))
 
 
 def infer_with_roles(op: Op, fields: Sequence[Field]) -> list[Field]:

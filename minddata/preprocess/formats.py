@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
-from minddata.core.layout import Layout
+from minddata.core.layout import NHWC, Layout
 from minddata.core.typing import Array, Shape
-
-NHWC = Layout("NHWC")
 
 
 class ColorFormat(IntEnum):

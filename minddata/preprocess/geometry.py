@@ -5,13 +5,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from minddata.core.layout import HWC, NO_LAYOUT, Layout
+from minddata.core.layout import HWC, NHWC, NO_LAYOUT, Layout
 from minddata.kernels import taps
 from minddata.kernels.saturate import saturate
 from minddata.kernels.taps import ResizeAlgorithm
 from minddata.kernels.window import Border, source_index
 from minddata.preprocess.actions import Action, Pass, Planes, Select, Transpose, View, reshape
-from minddata.preprocess.formats import NHWC
 from minddata.preprocess.step import Form, Goal, Images, Step
 
 _RESIZABLE_INTEGERS = ("uint8", "int8", "int32", "int64")

@@ -14,7 +14,7 @@ from minddata.kernels.taps import ResizeAlgorithm
 from minddata.preprocess.color import ConvertColor, ReverseChannels
 from minddata.preprocess.formats import ColorFormat
 from minddata.preprocess.geometry import ConvertLayout, Crop, Pad, PaddingMode, Permute, Resize
-from minddata.preprocess.port import as_number_type, as_shape, as_text
+from minddata.preprocess.port import as_shape, as_text
 from minddata.preprocess.step import Step
 from minddata.preprocess.values import ConvertElementType, Custom, Mean, Scale
 
@@ -35,7 +35,7 @@ class TensorInfo(ModelInfo):
     dtype: DataType | None = None
 
     def set_element_type(self, type: object) -> Self:
-        self.dtype = as_number_type("type", type)
+        self.dtype = check.number_type("type", type)
         return self
 
 
@@ -55,7 +55,7 @@ class InputTensorInfo(TensorInfo):
     def set_from(self, tensor: object) -> Self:
         """Take the dtype and shape of an array."""
         array = as_array(tensor)
-        dtype = as_number_type("tensor", dtype_of(array))
+        dtype = check.number_type("tensor", dtype_of(array))
         return self.set_shape(array.shape).set_element_type(dtype)
 
     def set_spatial_static_shape(self, height: int, width: int) -> Self:
@@ -100,7 +100,9 @@ class PostProcessSteps:
 
     def convert_element_type(self, type: object = None) -> Self:
         """By default to the final dtype. Floats truncate towards zero, and integers saturate."""
-        return self._add(ConvertElementType(None if type is None else as_number_type("type", type)))
+        return self._add(
+            ConvertElementType(None if type is None else check.number_type("type", type))
+        )
 
     def convert_layout(self, dst_layout: str | Layout | Sequence[int] | None = None) -> Self:
         """To a layout, by default the final one; or by a permutation, as `numpy.transpose`."""
@@ -118,9 +120,8 @@ class PostProcessSteps:
         shape: Sequence[int | None] | None = None,
     ) -> Self:
         """A function from array to array. If it changes the dtype or shape, say to what."""
-        if not callable(operation):
-            raise TypeError(f"operation must be callable, not {operation!r}")
-        new_dtype = None if dtype is None else as_number_type("dtype", dtype)
+        check.function("operation", operation)
+        new_dtype = None if dtype is None else check.number_type("dtype", dtype)
         new_shape = None if shape is None else as_shape("shape", shape)
         return self._add(Custom(operation, new_dtype, new_shape))
 

@@ -40,7 +40,7 @@ class Port:
     ) -> None:
         self.__dict__.update(
             name=None if name is None else as_text("name", name),
-            dtype=as_number_type("dtype", dtype),
+            dtype=check.number_type("dtype", dtype),
             shape=as_shape("shape", shape),
             layout=Layout("" if layout is None else layout),
             color_format=check.member("color_format", color_format, ColorFormat),
@@ -114,13 +114,6 @@ def narrowed(shape: Shape, other: Shape) -> Shape:
 def as_shape(name: str, value: object) -> Shape:
     sizes = (-1 if n is None else check.integer(name, n, -1) for n in check.items(name, value))
     return tuple(None if size < 0 else size for size in sizes)
-
-
-def as_number_type(name: str, value: object) -> DataType:
-    dtype = DataType.require(name, value)
-    if not dtype.is_numeric():
-        raise ValueError(f"{name} must be a number type or bool, not {dtype}")
-    return dtype
 
 
 def as_text(name: str, value: object) -> str:

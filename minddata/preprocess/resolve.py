@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from minddata.core.layout import NO_LAYOUT, Layout
+from minddata.core.layout import NHWC, NO_LAYOUT, Layout
 from minddata.core.typing import Shape
 from minddata.preprocess.actions import inverse
 from minddata.preprocess.chain import Chain, blamed_on, form_of, infer_step
-from minddata.preprocess.formats import NHWC, plane_shapes
+from minddata.preprocess.formats import plane_shapes
 from minddata.preprocess.geometry import ConvertLayout, Permute, gains_batch_axis, permuted
 from minddata.preprocess.info import InputInfo, InputTensorInfo, OutputInfo
 from minddata.preprocess.port import Port, fits

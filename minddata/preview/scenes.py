@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minddata.core.errors import DecodeError, located
-from minddata.core.roles import Boxes, EncodedImage, Keypoints, Mask, Role, moves_along
+from minddata.core.roles import Boxes, Keypoints, Mask, Role, mask_role, moves_along
 from minddata.core.typing import Array
 from minddata.kernels.boxes import to_xyxy
 from minddata.kernels.decode import Picture
@@ -51,11 +51,6 @@ def opened(value: Array, mask: Mask | None, mode: str, min_size: int | None = No
     if mask is not None:  # panoptic ids are in the colours, even if the file has a palette
         mode = "unchanged" if mask.colors == "panoptic" else "index"
     return Picture(encoded_bytes(value), True, mode, min_size)
-
-
-def mask_role(role: Role | None) -> Mask | None:
-    role = role.decoded if isinstance(role, EncodedImage) else role
-    return role if isinstance(role, Mask) else None
 
 
 class Scenes:

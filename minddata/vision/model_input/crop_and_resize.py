@@ -10,11 +10,11 @@ from minddata.core import check, column, memory
 from minddata.core.column import Column
 from minddata.core.dtype import FLOAT32, UNKNOWN
 from minddata.core.keys import Draws
+from minddata.core.layout import NHWC
 from minddata.core.schema import Field
 from minddata.core.typing import Array, Shape
 from minddata.ops.base import Op
 from minddata.vision.model_input.crop_and_resize_shape import (
-    NHWC,
     InferredShape,
     InferStatus,
     TensorInfo,

@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minddata.core.dtype import UNKNOWN, DataType
-from minddata.core.layout import Layout
+from minddata.core.layout import NHWC, Layout
 from minddata.core.typing import Shape
 
 __all__ = ["InferStatus", "InferredShape", "TensorInfo", "infer_crop_and_resize_shape"]
-
-NHWC = Layout("NHWC")
 
 
 class InferStatus(IntEnum):
