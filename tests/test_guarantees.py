@@ -12,7 +12,7 @@ import minddata as ds
 from minddata.engine import pacing
 from minddata.export import groups
 from minddata.plan import nodes
-from tests import generated, generated_flows, reference
+from tests import fuzz_schedules, generated, generated_flows, reference
 from tests.support import assert_same_rows, fix_morsel_rows, rows
 
 
@@ -70,6 +70,12 @@ def test_workers_and_morsels_change_nothing(make, seed, monkeypatch):
     expected = three_epochs(1, 1)
     for workers, morsel_rows in [(2, 3), (3, 64), (5, 2)]:
         assert_same_rows(three_epochs(workers, morsel_rows), expected)
+
+
+def test_erratic_scheduling_changes_nothing(tmp_path):
+    fuzz_schedules.write_source(tmp_path)
+    for seed in range(40):
+        fuzz_schedules.try_schedule(seed, tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(3001, 3081, 2))

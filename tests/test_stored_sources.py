@@ -11,6 +11,7 @@ import pytest
 
 import minddata as ds
 from minddata import vision
+from minddata.dataset import sorted_classes
 from minddata.storage import parquet
 from minddata.storage.parquet import ParquetFile
 from tests.support import assert_same, encode, picture, rows, values
@@ -57,14 +58,20 @@ def imagenet_in_small(path, group_rows, budget_rows, is_sorted=True, classes=100
     return ds.ParquetDataset(path)
 
 
-@pytest.mark.parametrize(("group_rows", "times_read"), [(19, 1), (100, 5)])
-def test_imagenets_proportions_shuffle_well(tmp_path, reads, group_rows, times_read):
-    """The default budget holds 9,800 photos. Our groups have 19, and Hugging Face's 100."""
-    data = imagenet_in_small(tmp_path / "x.parquet", group_rows, 9800)
+@pytest.mark.parametrize(
+    ("group_rows", "gibibytes", "size", "times_read"),
+    [(19, 1, 256, 1), (100, 1, 256, 5), (19, 4, 1024, 1), (100, 4, 1024, 5)],
+)
+def test_imagenets_proportions_shuffle_well(
+    tmp_path, reads, monkeypatch, group_rows, gibibytes, size, times_read
+):
+    """A budget of 1 GiB holds 9,800 photos. Our groups have 19, and Hugging Face's 100."""
+    monkeypatch.setattr(sorted_classes, "GROUP_BYTES", 19 * 18)  # a row here takes about 18 bytes
+    data = imagenet_in_small(tmp_path / "x.parquet", group_rows, gibibytes * 9800)
     reads.clear()
-    batches = rows(data.batch(256))
+    batches = rows(data.batch(size))
     assert sorted(np.concatenate([batch["id"] for batch in batches])) == list(range(100_000))
-    assert np.mean([len(set(b["label"])) for b in batches[:-1]]) > 0.8 * 1000 * (1 - 0.999**256)
+    assert np.mean([len(set(b["label"])) for b in batches[:-1]]) > 0.8 * 1000 * (1 - 0.999**size)
     assert len(reads) == times_read * -(-100_000 // group_rows)
 
 
