@@ -214,3 +214,13 @@ def test_a_pipe_is_refused_and_not_waited_for(tmp_path, reader):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ds.ReadError, match="pipe is a pipe or a device"):
         reader(tmp_path / "pipe")
+
+
+@pytest.mark.parametrize("randomize", [False, True])
+def test_a_part_of_a_part_shuffles_all_its_rows(sorted_file, randomize):
+    _, rest = ds.ParquetDataset(sorted_file, "id", shuffle=False).split([0.5, 0.5], randomize)
+    for part in rest.split([0.5, 0.5], randomize):
+        members = values(part)
+        part.use_sampler(ds.RandomSampler())
+        assert sorted(values(part)) == sorted(members)
+        assert len(set(members)) == 5000

@@ -147,7 +147,7 @@ def chain_order(
         chosen, places = stage.order(len(rows), replace(own, consumed=consumed), groups).all()
         rows = rows[chosen]
         if groups is not None and isinstance(stage, Part):
-            kept = np.diff(np.searchsorted(rows, np.cumsum(groups.rows)), prepend=0)
+            kept = np.diff(np.searchsorted(chosen, np.cumsum(groups.rows)), prepend=0)
             groups = replace(groups, rows=kept)
         else:
             groups = None
