@@ -164,8 +164,7 @@ def _repeat(node, keys):
         for item in _items(node.child, keys.derive(SEGMENT_KEYS, number)):
             is_empty = False
             yield item
-        if is_empty and node.count is None:
-            return
+        assert node.count or not is_empty
 
 
 def _concat(node, keys):

@@ -27,7 +27,20 @@ def test_order_nodes():
     assert values(numbers(3).batch(2, drop_remainder=True).repeat(2)) == [[0, 1], [0, 1]]
     assert values(numbers(2).repeat().skip(3).take(4)) == [1, 0, 1, 0]
     assert values(numbers(5).batch(2, True).batch(2)) == [[[0, 1], [2, 3]]]
-    assert values(numbers().skip(20).repeat()) == []
+    assert values(numbers().skip(20).repeat(2)) == []
+
+
+@pytest.mark.parametrize(
+    "emptied",
+    [
+        lambda data: data.skip(20),
+        lambda data: data.filter(lambda x: x < 3, "a").batch(4, True),
+        lambda data: data.filter(lambda x: x < 3, "a").cache().batch(4, True),
+    ],
+)
+def test_an_endless_repeat_never_ends_short_in_silence(emptied):
+    with pytest.raises(ds.PipelineError, match="a pass without rows"):
+        values(emptied(numbers()).repeat().take(9))
 
 
 @pytest.mark.parametrize("in_processes", [False, True])

@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 
 from minddata.core.block import Block, interleave
-from minddata.core.errors import located
+from minddata.core.errors import PipelineError, located
 from minddata.core.keys import PassKeys, derive
 from minddata.core.task import Task
 from minddata.core.typing import Array
@@ -81,9 +81,9 @@ class _Chain(View):
     @abstractmethod
     def segments(self, restart: State) -> Iterator[_Segment]: ...
 
-    def is_stuck(self, empty: _Segment) -> bool:
-        """Whether a segment without rows ends the chain."""
-        return False
+    def error_if_empty(self) -> PipelineError | None:
+        """What a segment without rows means."""
+        return None
 
     def _append(self, start: int) -> None:
         is_first = self._upcoming is None
@@ -112,8 +112,8 @@ class _Chain(View):
             found = self._view(last).reach(wanted) if length is None else min(wanted, length)
             if found == wanted:
                 break
-            if not found and self.is_stuck(last):
-                self._end = last.start
+            if not found and (error := self.error_if_empty()):
+                last.plan, last.state, last.view = Failed(error, last.plan.schema), None, None
             else:
                 self._append(last.start + found)
         return stop if self._end is None else min(stop, self._end)
@@ -175,8 +175,14 @@ class RepeatView(_Chain):
         numbers = count(first) if passes is None else iter(range(first, passes))
         return _numbered([self._node.child], numbers, self.keys)
 
-    def is_stuck(self, empty: _Segment) -> bool:
-        return self._node.count is None
+    def error_if_empty(self) -> PipelineError | None:
+        if self._node.count is not None:
+            return None
+        # To end here would give this rank fewer steps than `take` promised the others.
+        return PipelineError(
+            "an endless repeat() met a pass without rows; "
+            "check the shard, filter, skip or drop_remainder before it"
+        )
 
 
 class FlatMapView(_Chain):

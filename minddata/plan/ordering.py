@@ -31,9 +31,7 @@ class Repeat(Unary):
 
     def _length(self) -> int | None:
         rows = self.child.length
-        if rows is None or rows == 0:
-            return rows
-        return None if self.count is None else rows * self.count
+        return None if rows is None or self.count is None else rows * self.count
 
     @property
     def is_endless(self) -> bool:
