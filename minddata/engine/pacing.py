@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 MORSEL_SECONDS = 0.07
-JOB_BYTES = 16 << 20
+JOB_BYTES = 8 << 20
 PREFETCH_BYTES = 128 << 20
 PREFETCH_BYTES_PER_WORKER = 64 << 20
 FIRST_MORSEL_ROWS = 4
