@@ -185,12 +185,8 @@ def _zip(rng, data, other, _):
 def _repeat(rng, data, *_):
     """For ever only if each pass has rows."""
     count = rng.choice([2, 3, None])
-    may_be_empty = "_by_chance" in data.explain() or not len(data)
+    may_be_empty = "filter" in data.explain() or "flat map" in data.explain() or not len(data)
     return data.repeat(count or (4 if may_be_empty else None))
-
-
-def _by_chance(*_, rng):
-    return rng.random() < 0.7
 
 
 _ORDERING = [
@@ -205,7 +201,7 @@ _ROW_NODES = [
     lambda r, data, _, how: data.map(_branching(r), "vector", None, 2, **how),
     lambda r, data, *_: data.map([transforms.Duplicate(), transforms.Concatenate()], "vector"),
     lambda r, data, *_: _finite(data).filter(lambda number: number % 3, "id"),
-    lambda r, data, *_: data.filter(_by_chance),
+    lambda r, data, *_: data.filter(lambda *_, rng: rng.random() < 0.7),
     _split,
     _cache,
     _flat_map,
