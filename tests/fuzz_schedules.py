@@ -16,15 +16,8 @@ import pytest
 
 import minddata as ds
 from minddata.engine.pacing import Pacing
-from minddata.export import groups
 from tests import generated_flows
 from tests.support import assert_same_rows, fix_morsel_rows
-
-
-def write_source(stored):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(groups, "GROUP_BYTES", 60)
-        generated_flows.write_stored_source(stored)
 
 
 def epochs(seed, stored, workers):
@@ -57,7 +50,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     end, seed = time.monotonic() + args.seconds, args.first_seed
     with tempfile.TemporaryDirectory() as folder:
-        write_source(Path(folder))
+        generated_flows.write_stored_source(Path(folder))
         while time.monotonic() < end:
             print(seed, end="\r", flush=True)
             faulthandler.dump_traceback_later(120, exit=True)

@@ -3,9 +3,11 @@
 import random
 
 import numpy as np
+import pytest
 
 import minddata as ds
 from minddata import transforms
+from minddata.export import groups
 
 COLUMNS = ["id", "vector"]
 
@@ -61,7 +63,9 @@ class Backwards(ds.Sampler):
 
 
 def write_stored_source(root):
-    ds.GeneratorDataset(Indexable(17), COLUMNS, shuffle=False).save(root / "numbers", 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(groups, "GROUP_BYTES", 60)
+        ds.GeneratorDataset(Indexable(17), COLUMNS, shuffle=False).save(root / "numbers", 2)
 
 
 def pipeline(seed, stored, in_processes=False, most=14):

@@ -22,8 +22,7 @@ def make(folder, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(groups, "GROUP_BYTES", 3000)
         generated.write_stored_sources(stored, folder)
-        patch.setattr(groups, "GROUP_BYTES", 60)
-        generated_flows.write_stored_source(stored)
+    generated_flows.write_stored_source(stored)
 
     def build(seed, **options):
         """Odd seeds vary the nodes, and even ones the ops."""
@@ -73,7 +72,7 @@ def test_workers_and_morsels_change_nothing(make, seed, monkeypatch):
 
 
 def test_erratic_scheduling_changes_nothing(tmp_path):
-    fuzz_schedules.write_source(tmp_path)
+    generated_flows.write_stored_source(tmp_path)
     for seed in range(40):
         fuzz_schedules.try_schedule(seed, tmp_path)
 
